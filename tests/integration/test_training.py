@@ -122,6 +122,12 @@ def test_init_from_starts_at_another_runs_networks_and_outlives_that_run(train, 
     assert sdr_os.train(config="next/config.toml").weights_sha256 == result.weights_sha256
 
 
+def test_init_from_takes_a_checkpoint_file(train, balance_run):
+    newest = max((balance_run / "checkpoints").iterdir())
+    from_run = train("from run", 1, init_from=balance_run)
+    assert train("from file", 1, init_from=newest).weights_sha256 == from_run.weights_sha256
+
+
 def test_init_from_refuses_networks_that_do_not_fit(train, balance_run):
     with pytest.raises(InputError, match="made for balance on cartpole"):
         train("next", task="walk", init_from=balance_run)

@@ -94,15 +94,13 @@ def test_gradients_by_hand_agree_with_finite_differences(activation, mirrored):
     for actions in np.random.default_rng(0).normal(0.3, 0.3, (HORIZON, environment.envs, 2)):
         environment.step(actions)
     experience = environment.experience()
-    settings = PpoSettings(
-        gamma=0.95, epochs=3, learning_rate=1e-2, kl_target=1e9, max_grad_norm=0.5
-    )
+    settings = PpoSettings(epochs=3, learning_rate=1e-2, kl_target=1e9, max_grad_norm=0.5)
     wanted = reference_update(start, experience, settings)
     steps = plain_ppo.Steps(**vars(experience))
     actor, critic = plain_ppo.update(start, steps, settings, [1e-2] * 3)
     expected = [*sum(wanted.actor, ()), wanted.log_std, *sum(wanted.critic, ())]
     for found, array in zip([*actor, *critic], expected, strict=True):
-        np.testing.assert_allclose(found, array, atol=1e-5)
+        np.testing.assert_allclose(found, array, atol=1e-6)
 
 
 def test_flops_are_those_that_torch_counts(small):

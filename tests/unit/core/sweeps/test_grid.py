@@ -86,6 +86,7 @@ def test_devices_are_ranges_and_lists():
         (["--set=network.actor=[8,8"], "Write a list"),
         (["--set=robot=cartpole,go3"], "unknown robot 'go3'"),
         (["--set=learner=torch,torhc"], "unknown learner 'torhc'"),
+        (["--set=rewards.uprigth=1,2"], "no reward 'uprigth'"),
         (["--set=init_from=nowhere"], "nowhere does not exist"),
         (["--set=device=0,1"], "--devices"),
         (["--set=seed=1,2", "--seeds=2"], "Keep one of them"),

@@ -17,7 +17,8 @@ from sdr_os.learning.networks import from_tensors, to_tensors
 Values = NDArray[np.float64]
 Weights = dict[str, Values]
 
-NUDGE = 1e-6
+NUDGE = 1e-7
+"""Small, since a difference that straddles the clip's kink is not a slope."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ def read_tensors(path: Path, header: type[Model]) -> tuple[Model, Tensors]:
     return parse(header, document, path), tensors
 
 
+def holds(path: Path, header: type[BaseModel]) -> bool:
+    """Whether the file's header has this kind's fields."""
+    with reading(path, SafetensorError), safe_open(path, framework="numpy") as file:
+        return header.model_fields.keys() <= set(json.loads(file.metadata()["sdr_os"]))
+
+
 def nest(prefix: str, tensors: Tensors) -> Tensors:
     return {f"{prefix}/{name}": array for name, array in tensors.items()}
 

@@ -12,7 +12,7 @@ from sdr_os.api import Check, InputError, Networks, Section, Tensors
 from sdr_os.errors import NewerFormatError
 from sdr_os.learning.networks import from_tensors, to_tensors
 from sdr_os.policy.policy import Policy, PolicyHeader
-from sdr_os.policy.tensor_file import nest, read_tensors, unnest, write_tensors
+from sdr_os.policy.tensor_file import holds, nest, read_tensors, unnest, write_tensors
 from sdr_os.runs.folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -132,13 +132,15 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
 
 
 def latest_networks(path: Path) -> Policy:
-    """What `--init-from` starts from: a run's latest networks, or a policy file's."""
-    if path.is_file():
+    """What `--init-from` starts from: the latest networks of a run, a checkpoint or a policy."""
+    if not path.is_file():
+        folder = RunFolder.open(path)
+        if not (checkpoint := latest_checkpoint(folder)):
+            return Policy.read(folder.policy)
+    elif holds(path, CheckpointHeader):
+        checkpoint = Checkpoint.read(path)
+    else:
         return Policy.read(path)
-    folder = RunFolder.open(path)
-    checkpoint = latest_checkpoint(folder)
-    if checkpoint is None:
-        return Policy.read(folder.policy)
     return Policy(checkpoint.header.policy, checkpoint.latest.networks)
 
 

@@ -18,7 +18,7 @@ from sdr_os.runs.folder import RUNS, RunFolder, as_name
 from sdr_os.runs.receipt import file_sha256
 from sdr_os.sweeps.trial import Trial
 from sdr_os.tasks.files import find_task
-from sdr_os.training.plan import MACHINE_SETTINGS
+from sdr_os.training.plan import MACHINE_SETTINGS, chosen_robot
 
 MOST_TRIALS = 10_000
 PATHS = ("task", "robot", "init_from")
@@ -73,8 +73,7 @@ def lay_out(layers: Sequence[Layer], axes: Axes, seeds: int | None, out: Path | 
     ]
     for key in (key for key in varied if key not in points[0]):
         raise InputError(f"a sweep cannot vary {key}: no installed backend uses it.")
-    for task in {point["task"] for point in points}:
-        find_task(task)
+    _check_tasks(points)
     label = "-".join(["sweep", Path(points[0]["task"]).stem, *map(_leaf, varied)])
     folder = out or RUNS / as_name(label)
     earlier = {path.name.rpartition("-")[2]: path for path in folder.glob("*-*") if path.is_dir()}
@@ -138,6 +137,15 @@ def _check_choices(settings: Settings) -> None:
         registry.learners[settings.learner]
     if settings.robot and not Path(settings.robot).exists():
         registry.robots[settings.robot]
+
+
+def _check_tasks(points: Sequence[Mapping[str, Any]]) -> None:
+    """Every task loads, and has the rewards that are given weights."""
+    for point in {(each["task"], each.get("robot")): each for each in points}.values():
+        descriptor = find_task(point["task"])
+        settings = resolve(in_force([from_mapping(point, "--set")]))
+        if settings.rewards:
+            descriptor.build(chosen_robot(descriptor, settings)).reweighted(**settings.rewards)
 
 
 def _digest(settings: Mapping[str, Any], varied: Sequence[str]) -> str:

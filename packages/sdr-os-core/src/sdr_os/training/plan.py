@@ -104,7 +104,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     check_combination(descriptor, backend, engine, learner)
     check_sharing(learner, place)
 
-    built = descriptor.build(_find_robot(descriptor, settings))
+    built = descriptor.build(chosen_robot(descriptor, settings))
     # Only now is it known what suits this task on this robot.
     settings = settle(descriptor.defaults, built.defaults)
     _check_sizes(settings)
@@ -123,7 +123,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     )
 
 
-def _find_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
+def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
     robot = find_robot(settings.robot or descriptor.robot, settings.robot_file)
     if settings.command_range:
         return robot.model_copy(update={"command_range": settings.command_range})
