@@ -6,12 +6,10 @@ import numpy as np
 import torch
 
 from sdr_os.api import Array, Arrays, Dynamics, Pose, Readings, Scene, Tensors
+from sdr_os.api.engine import WILDEST_STATE
 from sdr_os.math.rotations import to_local
 from sdr_os.sim import Motors, standing_pose
 from sdr_os_genesis.solver import Solver
-
-# Genesis objects only to a NaN. The squares of speeds like this would swamp the learner.
-WILDEST_STATE = 1e4
 
 
 class GenesisEngine:

@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from sdr_os.api.device import Array, Arrays, Tensors
 from sdr_os.api.robot import Robot
 
+EXACT_STEP = 0.002
+"""The physics step of every test, s."""
+WILDEST_STATE = 1e4
+"""A speed from which a simulation counts as diverged. Its square would swamp the learner."""
+
 
 @dataclass(frozen=True)
 class Terrain:

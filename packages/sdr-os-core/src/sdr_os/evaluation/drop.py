@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Foot, Robot, Scene
-from sdr_os.evaluation.trials import EXACT_STEP
+from sdr_os.api.engine import EXACT_STEP
 from sdr_os.robots.guesses import least_armature
 from sdr_os.robots.notes import listed
 from sdr_os.sim.mujoco_engine import MujocoEngine

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Dynamics, Exam, Pose, Readings, Scene, Terrain
+from sdr_os.api.engine import EXACT_STEP
 from sdr_os.math.rotations import local_gravity
 
-EXACT_STEP, SCREEN_STEP = 0.002, 0.01
+SCREEN_STEP = 0.01
 PUSH_TIME = 1.0
 
 Recording = dict[str, NDArray[Any]]

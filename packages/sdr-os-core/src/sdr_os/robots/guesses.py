@@ -6,12 +6,12 @@ and times with the square root of leg length.
 
 from dataclasses import dataclass
 
+from sdr_os.api.engine import EXACT_STEP
 from sdr_os.robots.proportions import GO2_LEG_LENGTH
 
 GO2_MASS = 15.019
 GO2_COMMANDS = (1.2, 0.6, 1.2)
 GRAVITY = 9.81
-TEST_STEP = 0.002
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def armature(build: Build) -> float:
 
 def least_armature(kp: float, kd: float) -> float:
     """Twice what keeps the walk test's explicit PD law stable on a weightless link."""
-    return kd * TEST_STEP + kp * TEST_STEP**2 / 2
+    return kd * EXACT_STEP + kp * EXACT_STEP**2 / 2
 
 
 def friction(build: Build) -> float:

@@ -9,14 +9,12 @@ from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
 from sdr_os.api import Array, Arrays, Device, Dynamics, Pose, Readings, Scene, Tensors
+from sdr_os.api.engine import WILDEST_STATE
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim.motors import Motors
 from sdr_os.sim.mujoco_scene import GROUND, compile_scene
 
 logger = logging.getLogger(__name__)
-
-# MuJoCo lets speeds reach 1e10 before it objects; their squares would swamp the learner.
-WILDEST_STATE = 1e4
 
 
 class MujocoEngine:

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar, get_args
 import numpy as np
 
 from sdr_os.api import Array, InputError, Robot, Section
+from sdr_os.api.engine import EXACT_STEP
 from sdr_os.api.robot import Sensor
 from sdr_os.errors import suggest
 from sdr_os.sim.motors import LONGEST_DELAY
@@ -144,7 +145,7 @@ class Task:
         for name, reward in self.rewards.items():
             if not isinstance(reward, Reward):
                 raise InputError(f"'{name}' is not a Reward.", f"Write Reward({name}, weight).")
-        if self.control_dt <= 0 or round(self.control_dt / 0.002, 6) % 1:
+        if self.control_dt <= 0 or round(self.control_dt / EXACT_STEP, 6) % 1:
             raise InputError(f"control_dt is {self.control_dt}, not a multiple of 2 ms.")
 
     def with_rewards(self, /, **rewards: Reward) -> Self:

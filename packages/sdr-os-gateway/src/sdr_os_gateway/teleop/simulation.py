@@ -6,7 +6,7 @@ from http import HTTPStatus
 import numpy as np
 
 from sdr_os.api import InputError, Robot, Scene, Terrain, lazy
-from sdr_os.evaluation.trials import EXACT_STEP
+from sdr_os.api.engine import EXACT_STEP
 from sdr_os.math.rotations import local_gravity, to_local
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
