@@ -64,13 +64,21 @@ def perceptron(dense: Dense, layers: Sequence[Sequence[Array]], x: Array) -> Arr
 def mean_action(
     xp: Any, dense: Dense, layers: Sequence[Sequence[Array]], mirror: Mirror | None, x: Array
 ) -> Array:
-    """The actor's answer to normalised observations; both mirror images go in one batch."""
+    """The actor's answer to normalised observations, averaged with its mirror image's.
+
+    The mirror is folded into the first and last layers, which are far smaller than a batch.
+    """
     x = x[:, : layers[0][0].shape[0]]
     if mirror is None:
         return perceptron(dense, layers, x)
-    both = perceptron(dense, layers, xp.concat([x, x @ mirror.observation], axis=0))
-    both = xp.reshape(both, (2, x.shape[0], -1))
-    return (both[0] + both[1] @ mirror.action) * 0.5
+    (first, bias), *middle, (last, offset) = layers
+    first = xp.concat([first, mirror.observation @ first], axis=1)
+    both = xp.reshape(dense(x, first, xp.concat([bias, bias]), True), (-1, bias.shape[0]))
+    for weight, bias in middle:
+        both = dense(both, weight, bias, True)
+    last = xp.concat([last, last @ mirror.action], axis=0) * 0.5
+    offset = (offset + offset @ mirror.action) * 0.5
+    return dense(xp.reshape(both, (x.shape[0], -1)), last, offset, False)
 
 
 def to_tensors(networks: Networks) -> Tensors:

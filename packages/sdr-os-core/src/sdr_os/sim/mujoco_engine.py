@@ -25,7 +25,7 @@ class MujocoEngine:
         self.readings = Readings.allocate(scene, self.arrays)
         self.model = model = compile_scene(scene)
         self.batch = Batch(model, scene.envs, scene.threads)
-        self._scene = scene
+        self._scene, self._blank = scene, self.batch.state[0].copy()
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
         self._joint_pos, self._joint_vel = _addresses(model, robot.joint_names)
         self._passive_pos, self._passive_vel = _addresses(model, robot.passive)
@@ -54,7 +54,8 @@ class MujocoEngine:
         envs = np.flatnonzero(mask)
         if not envs.size:
             return
-        self._clear(envs)
+        # MuJoCo's own reset would wake its threads for a handful of environments.
+        self.batch.state[envs] = self._blank
         start = self._qpos[envs]
         if self._scene.robot.base:
             start[:, :3], start[:, 3:7] = pose.base_pos[envs], pose.base_quat[envs]
@@ -88,9 +89,6 @@ class MujocoEngine:
         self._motors.history[...] = state["targets"]
         self._read_state(slice(None))
 
-    def _clear(self, envs: NDArray[np.intp]) -> None:
-        self.batch.reset(envs, stage=mujoco.mjtStage.mjSTAGE_NONE.value)
-
     def _limit_torque(self) -> None:
         limits = self.batch.expand("actuator_forcerange")
         limits[..., 0], limits[..., 1] = self._motors.torque_range(self.readings.joint_vel)
@@ -103,7 +101,7 @@ class MujocoEngine:
             warned = batch.warning.reshape(batch.nsim, -1).any(axis=1)
             envs = np.flatnonzero(warned | (batch.status != 0) | ~(speeds < WILDEST_STATE).all(1))
             self.readings.diverged[envs] = 1.0
-            self._clear(envs)
+            batch.reset(envs, stage=mujoco.mjtStage.mjSTAGE_NONE.value)
             for record in self._records.values():
                 record[envs] = 0.0
 
