@@ -6,7 +6,7 @@ import mlx.core as mx
 import numpy as np
 
 from sdr_os.api import Array, Device, Environment, Networks, Settings
-from sdr_os.learning import Adam, Batch, Loss, Ppo
+from sdr_os.learning import Adam, Batch, Directions, Loss, Ppo
 
 
 class MlxPpo(Ppo):
@@ -37,11 +37,13 @@ class MlxPpo(Ppo):
         (_, *by_products), gradients = mx.value_and_grad(flat_loss)(list(weights))
         return gradients, tuple(by_products)
 
-    def descend(self, adam: Adam, batch: Batch, old_log_std: Array) -> tuple[Adam, Array]:
-        stepped, figures = self._descend(adam, batch, old_log_std)
+    def descend(
+        self, adam: Adam, directions: Directions, batch: Batch, old_log_std: Array
+    ) -> tuple[Adam, Array, Array]:
+        results = self._descend(adam, directions, batch, old_log_std)
         # MLX is lazy: left alone, it would hold the graph of the whole update at once.
-        mx.async_eval(stepped, figures)  # type: ignore[no-untyped-call, unused-ignore]
-        return stepped, figures
+        mx.async_eval(results)  # type: ignore[no-untyped-call, unused-ignore]
+        return results
 
 
 def _try_allocating(networks: Networks, samples: int) -> None:

@@ -76,7 +76,7 @@ def test_a_lost_bias_is_found(small, monkeypatch):
     [
         ("ADAM_EPSILON", 1e-3),
         ("advantages", lambda xp, rollout, values, settings: rollout.rewards - values[:-1]),
-        ("adam_step", lambda xp, adam, gradient, rate: adam),
+        ("adam_step", lambda xp, adam, gradient, rate, beta2, turn: adam),
         ("limit_norm", lambda xp, gradient, limit: gradient * float("nan")),
     ],
 )

@@ -77,7 +77,7 @@ def test_adam_and_the_divergence_agree_with_torch():
     for gradient in gradients:
         weights.grad = torch.tensor(gradient)
         reference.step()
-        ours = objective.adam_step(np, ours, gradient, 0.01)
+        ours = objective.adam_step(np, ours, gradient, 0.01, 0.999, lambda flat, back=False: flat)
     assert ours.weights == pytest.approx(weights.detach().numpy())
 
     shift, old, new = torch.tensor(gradients[2:]), *torch.tensor(gradients[:2])

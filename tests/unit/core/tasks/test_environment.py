@@ -8,7 +8,7 @@ from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Command, History, Randomisation, Reading, Reward, balance, terms, walk
 from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.tasks.stepping import Legs
+from sdr_os.tasks.stepping import OVERREACH, Legs
 from sdr_os.tasks.symmetry import AsymmetricError, find_mirror
 from sdr_os.tasks.wiring import Circuit
 
@@ -89,18 +89,27 @@ def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(t
         Legs(task.robot),
         task.robot.feet[0],
     )
-    lead = task.stepping.phases[0]
+
+    def offsets(phase, command):
+        targets, _ = circuit.act(STILL[:1], {}, np.hstack([np.zeros(12), command, phase])[None])
+        return (targets[0] - task.robot.per_joint("default")) / (1 - task.smoothing)
 
     def place(phase, command):
-        state = np.hstack([np.zeros(12), command, phase - lead])[None]
-        targets, _ = circuit.act(STILL[:1], {}, state)
-        offsets = (targets[0] - task.robot.per_joint("default")) / (1 - task.smoothing)
-        return legs.place(foot, offsets) - legs.place(foot)
+        return legs.place(
+            foot, offsets(phase - task.stepping.lift_phases[0], command)
+        ) - legs.place(foot)
+
+    def reach(phase, command):
+        """The stride alone, which is all that turns round with the command."""
+        phase -= task.stepping.stride_phases[0]
+        return legs.place(
+            foot, (offsets(phase, command) - offsets(phase, np.negative(command))) / 2
+        )
 
     half_a_cycle = 0.5 / task.robot.gait_hz
     for command in ([0.3, 0, 0], [0, -0.3, 0]):
-        stride = place(0.5, command) - place(0, command)
-        assert stride == pytest.approx(np.multiply(command, half_a_cycle), abs=0.002)
+        stride = reach(0.5, command) - reach(0, command)
+        assert stride == pytest.approx(np.multiply(command, half_a_cycle * OVERREACH), abs=0.002)
     assert place(0.25, [0.3, 0, 0])[2] > 0.07 > 0 > place(0.75, [0.3, 0, 0])[2]
     assert not place(0.25, [0, 0, 0]).any()
 

@@ -96,7 +96,7 @@ def update(
             critic.backward(2 * miss / len(seen)),
         )
         for optimiser, gradient in zip(optimisers, gradients, strict=True):
-            optimiser.step(gradient, rate, settings.max_grad_norm)
+            optimiser.step(gradient, rate, settings)
     return optimisers[0].weights, optimisers[1].weights
 
 
@@ -115,12 +115,14 @@ class _Adam:
         self.weights = weights
         self._history: list[list[Values]] = []
 
-    def step(self, gradient: list[Values], rate: float, max_norm: float) -> None:
+    def step(self, gradient: list[Values], rate: float, settings: PpoSettings) -> None:
         """Adam's corrected moments are weighted means of the gradients so far."""
         norm = np.sqrt(sum(np.sum(part**2) for part in gradient))
-        self._history.insert(0, [part * min(1.0, max_norm / norm) for part in gradient])
+        self._history.insert(
+            0, [part * min(1.0, settings.max_grad_norm / norm) for part in gradient]
+        )
         ages = np.arange(len(self._history))
         for weight, *past in zip(self.weights, *self._history, strict=True):
             mean = np.average(past, axis=0, weights=0.9**ages)
-            square = np.average(np.square(past), axis=0, weights=0.999**ages)
+            square = np.average(np.square(past), axis=0, weights=settings.beta2**ages)
             weight -= rate * mean / (np.sqrt(square) + 1e-8)

@@ -17,9 +17,9 @@ class Section(BaseModel):
 
 
 class TrainingSettings(Section):
-    envs: int = Field(default=256, ge=1, le=1_000_000)
+    envs: int = Field(default=512, ge=1, le=1_000_000)
     """Environments stepped together, in each process."""
-    horizon: int = Field(default=16, ge=1, le=4096)
+    horizon: int = Field(default=12, ge=1, le=4096)
     """Steps of each environment in one iteration."""
     steps: int | None = Field(default=None, ge=1)
     """Run exactly this many steps, rounded up to an iteration, and keep the best policy."""
@@ -42,18 +42,18 @@ class NetworkSettings(Section):
     """Widths of the critic's hidden layers."""
     activation: Literal["relu", "elu"] = "relu"
     """The hidden layers' activation."""
-    initial_std: float = Field(default=0.5, gt=0, le=10)
+    initial_std: float = Field(default=0.4, gt=0, le=10)
     """Exploration noise at the start, in units of action."""
     symmetry: bool = True
     """Average the actor with its mirror image, where robot and task are both symmetric."""
 
 
 class PpoSettings(Section):
-    epochs: int = Field(default=3, ge=1, le=100)
+    epochs: int = Field(default=2, ge=1, le=100)
     """Passes over each iteration's samples."""
     minibatches: int = Field(default=4, ge=1, le=1024)
     """Gradient steps in each pass."""
-    gamma: float = Field(default=0.97, gt=0, le=1)
+    gamma: float = Field(default=0.96, gt=0, le=1)
     """Discount per control step."""
     gae_lambda: float = Field(default=0.9, ge=0, le=1)
     """How far advantages trust later rewards over the critic."""
@@ -61,8 +61,12 @@ class PpoSettings(Section):
     """How far an action's probability ratio may move before it earns nothing more."""
     learning_rate: float = Field(default=1e-3, ge=1e-5, le=1e-2)
     """The first step size. It then follows `kl_target`."""
-    kl_target: float = Field(default=0.02, gt=0)
+    kl_target: float = Field(default=0.025, gt=0)
     """The step size falls above twice this divergence and rises below half of it."""
+    beta2: float = Field(default=0.97, gt=0, lt=1)
+    """How much of Adam's mean squared gradient stays in each step."""
+    realign_every: int = Field(default=2, ge=0)
+    """Iterations until Adam turns to the gradients' new principal axes; 0 is plain Adam."""
     entropy: float = Field(default=0.002, ge=0)
     """Weight of the bonus for exploring."""
     max_grad_norm: float = Field(default=1.0, gt=0)

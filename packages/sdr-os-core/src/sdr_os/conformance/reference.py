@@ -65,7 +65,7 @@ def reference_update(networks: Networks, experience: Experience, settings: PpoSe
         rate *= 1 / 1.5 if strain > 2 else 1.5 if strain < 0.5 else 1
         rate = min(max(rate, 1e-5), 1e-2)
         for optimiser in optimisers:
-            optimiser.step(rate, settings.max_grad_norm)
+            optimiser.step(rate, settings)
     return _absorb(from_tensors(tensors, networks.activation), experience.observations[:-1])
 
 
@@ -77,13 +77,13 @@ class _Adam:
         self._loss, self._steps = loss, 0
         self._first, self._second = np.zeros((2, len(self._places)))
 
-    def step(self, rate: float, max_norm: float) -> None:
+    def step(self, rate: float, settings: PpoSettings) -> None:
         gradient = np.array([self._slope(*place) for place in self._places])
-        gradient *= min(1.0, max_norm / float(np.linalg.norm(gradient)))
+        gradient *= min(1.0, settings.max_grad_norm / float(np.linalg.norm(gradient)))
         self._steps += 1
         self._first = 0.9 * self._first + 0.1 * gradient
-        self._second = 0.999 * self._second + 0.001 * gradient**2
-        spread = np.sqrt(self._second / (1 - 0.999**self._steps)) + 1e-8
+        self._second = settings.beta2 * self._second + (1 - settings.beta2) * gradient**2
+        spread = np.sqrt(self._second / (1 - settings.beta2**self._steps)) + 1e-8
         moves = rate * self._first / (1 - 0.9**self._steps) / spread
         for (array, index), move in zip(self._places, moves, strict=True):
             array[index] -= move

@@ -1,6 +1,7 @@
 """PPO over the array API. A framework adds its gradients by subclassing `Ppo`."""
 
+from sdr_os.learning.axes import Directions
 from sdr_os.learning.objective import Adam, Batch
 from sdr_os.learning.ppo import Loss, Ppo
 
-__all__ = ["Adam", "Batch", "Loss", "Ppo"]
+__all__ = ["Adam", "Batch", "Directions", "Loss", "Ppo"]

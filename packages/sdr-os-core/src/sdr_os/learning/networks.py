@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -40,6 +41,16 @@ def initial_networks(
         variance=np.ones(observed, dtype=np.float32),
         mirror=mirror,
     )
+
+
+def expecting(networks: Networks, value: float) -> Networks:
+    """With a critic that starts out at `value`.
+
+    From zero it would climb there through its hidden units, which grow with the observation.
+    It would then value wild states most, and lead the actor to them.
+    """
+    *hidden, (weight, bias) = networks.critic
+    return replace(networks, critic=(*hidden, (weight, np.full_like(bias, value))))
 
 
 def plain_dense(xp: Any, activation: Literal["relu", "elu"]) -> Dense:

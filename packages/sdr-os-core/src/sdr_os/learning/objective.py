@@ -1,14 +1,18 @@
 """PPO's arithmetic, as pure functions of arrays."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from sdr_os.api import Array
 from sdr_os.config.settings import PpoSettings
 from sdr_os.learning.collector import Rollout
 
 LEARNING_RATES = (1e-5, 1e-2)
-ADAM_DECAY = (0.9, 0.999)
+ADAM_MOMENTUM = 0.9
 ADAM_EPSILON = 1e-8
+
+
+class Turn(Protocol):
+    def __call__(self, flat: Array, /, *, back: bool = False) -> Array: ...
 
 
 class Batch(NamedTuple):
@@ -80,12 +84,13 @@ def limit_norm(xp: Any, gradient: Array, limit: float) -> Array:
     return gradient * xp.clip(limit / (norm + 1e-6), None, 1.0)
 
 
-def adam_step(xp: Any, adam: Adam, gradient: Array, rate: Array) -> Adam:
-    """One step of Adam, with bias correction."""
-    slow, slower = ADAM_DECAY
+def adam_step(xp: Any, adam: Adam, gradient: Array, rate: Array, beta2: float, turn: Turn) -> Adam:
+    """One step of Adam, with bias correction. Its moments are in the axes that `turn` leads to."""
+    gradient = turn(gradient)
+    slow, slower = ADAM_MOMENTUM, beta2
     steps = adam.steps + 1
     first = adam.first * slow + gradient * (1 - slow)
     second = adam.second * slower + gradient * gradient * (1 - slower)
     spread = xp.sqrt(second / (1 - slower**steps)) + ADAM_EPSILON
-    weights = adam.weights - first * (rate / (1 - slow**steps)) / spread
-    return Adam(weights, first, second, steps, rate)
+    move = first * (rate / (1 - slow**steps)) / spread
+    return Adam(adam.weights - turn(move, back=True), first, second, steps, rate)

@@ -1,14 +1,17 @@
 """The PPO iteration that every framework shares."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sdr_os.api import Array, Device, Environment, Networks, Settings, Tensors
 from sdr_os.learning import objective
+from sdr_os.learning.axes import Axes, Directions, turn
 from sdr_os.learning.collector import Collector, Rollout, mirror_on
 from sdr_os.learning.networks import mean_action, perceptron
 from sdr_os.learning.normaliser import absorb
@@ -17,6 +20,8 @@ from sdr_os.math.arrays import move
 
 Loss = Callable[[Sequence[Array]], tuple[Array, tuple[Array, ...]]]
 """From the weights to a scalar loss and some by-products."""
+GRADIENTS_KEPT = 8
+"""The axes are found from this many of an update's last steps."""
 
 
 class Ppo(ABC):
@@ -48,6 +53,12 @@ class Ppo(ABC):
         flat = np.concatenate([piece.ravel() for piece in pieces])
         start: list[Any] = [flat, flat * 0, flat * 0, [0.0], [settings.ppo.learning_rate]]
         self._adam = Adam(*map(arrays.asarray, start))
+        # A layer's bias follows its weight, so together they are a matrix with one more row.
+        matrices = [(len(weight) + 1, weight.shape[1]) for weight in layers[::2]]
+        self._axes = Axes([(1, len(networks.log_std)), *matrices])
+        self._directions = {name: arrays.asarray(x) for name, x in self._axes.directions.items()}
+        self._steps = settings.ppo.epochs * settings.ppo.minibatches
+        self._gradients = arrays.zeros(min(self._steps, GRADIENTS_KEPT), len(flat))
         self._figures = arrays.zeros(3)
         self._moments = arrays.zeros(2, len(networks.mean))
         self._update = arrays.capture(self._run_epochs)
@@ -72,6 +83,7 @@ class Ppo(ABC):
             buffer[...] = move(array, self._environment.arrays, arrays)
         self._order[...] = arrays.asarray(np.random.default_rng(seed).permutation(samples))
         self._update()
+        self._realign()
         log_std, actor, critic = self._group(self._split(arrays.to_numpy(self._adam.weights), np))
         networks = replace(self._networks, log_std=log_std, actor=actor, critic=critic)
         moments = arrays.to_numpy(self._moments).astype(float)
@@ -87,14 +99,21 @@ class Ppo(ABC):
 
     def state(self) -> Tensors:
         to_numpy = self.device.arrays.to_numpy
-        return {name: to_numpy(getattr(self._adam, name)) for name in Adam._fields[1:]}
+        state = {name: to_numpy(getattr(self._adam, name)) for name in Adam._fields[1:]}
+        state |= {f"directions.{name}": x for name, x in self._axes.directions.items()}
+        return state | {f"covariances.{name}": x for name, x in self._axes.covariances.items()}
 
     def load_state(self, state: Tensors) -> None:
         for name in Adam._fields[1:]:
             getattr(self._adam, name)[...] = self.device.arrays.asarray(state[name])
+        self._axes.directions = {name: state[f"directions.{name}"] for name in self._directions}
+        self._axes.covariances = {name: state[f"covariances.{name}"] for name in self._directions}
+        self._upload_directions()
 
-    def descend(self, adam: Adam, batch: Batch, old_log_std: Array) -> tuple[Adam, Array]:
-        """One gradient step, and its figures. It is pure, so a framework may compile it."""
+    def descend(
+        self, adam: Adam, directions: Directions, batch: Batch, old_log_std: Array
+    ) -> tuple[Adam, Array, Array]:
+        """One step, with its gradient and figures. It is pure, so a framework may compile it."""
         xp, settings = self._xp, self._settings
 
         def loss(weights: Sequence[Array]) -> tuple[Array, tuple[Array, ...]]:
@@ -118,8 +137,25 @@ class Ppo(ABC):
             for half in (flat[:edge], flat[edge:])
         ]
         rate = objective.next_learning_rate(xp, adam.learning_rate, kl, settings.kl_target)
-        stepped = objective.adam_step(xp, adam, xp.concat(halves), rate)
-        return stepped, figures
+        gradient, turning = xp.concat(halves), partial(turn, xp, self._axes.shapes, directions)
+        stepped = objective.adam_step(xp, adam, gradient, rate, settings.beta2, turning)
+        return stepped, gradient, figures
+
+    def _realign(self) -> None:
+        """Find new axes after the first update, and from then on as often as the settings say."""
+        arrays, adam, every = self.device.arrays, self._adam, self._settings.realign_every
+        updates = round(float(arrays.to_numpy(adam.steps)[0]) / self._steps)
+        if not every or (updates - 1) % every:
+            return
+        gradients, *moments = map(arrays.to_numpy, (self._gradients, adam.first, adam.second))
+        if np.isfinite(gradients).all():
+            first, second = self._axes.realign(gradients, *moments)
+            adam.first[...], adam.second[...] = arrays.asarray(first), arrays.asarray(second)
+            self._upload_directions()
+
+    def _upload_directions(self) -> None:
+        for name, buffer in self._directions.items():
+            buffer[...] = self.device.arrays.asarray(self._axes.directions[name])
 
     def _run_epochs(self) -> None:
         xp, settings, adam = self._xp, self._settings, self._adam
@@ -130,14 +166,16 @@ class Ppo(ABC):
             Batch(*(column[index * size : (index + 1) * size] for column in samples))
             for index in range(settings.minibatches)
         ]
-        figures = []
+        figures, gradients = [], deque[Array](maxlen=GRADIENTS_KEPT)
         for batch in batches * settings.epochs:
-            adam, row = self.descend(adam, batch, log_std)
+            adam, gradient, row = self.descend(adam, self._directions, batch, log_std)
+            gradients.append(gradient)
             figures.append(row)
         # Unlike processors round the gradient's norm differently, which would part the ranks.
         adam = adam._replace(weights=self._over_ranks(adam.weights))
         for buffer, array in zip(self._adam, adam, strict=True):
             buffer[...] = array
+        self._gradients[...] = xp.stack(list(gradients))
         self._figures[...] = xp.mean(xp.stack(figures), axis=0)
         seen = samples.observations
         moments = xp.stack([xp.mean(seen, axis=0), xp.mean(seen * seen, axis=0)])

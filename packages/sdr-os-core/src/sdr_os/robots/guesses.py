@@ -57,8 +57,8 @@ def foot_lead(legs: int) -> float:
 
 
 def gait_hz(build: Build) -> float:
-    """A biped steps briskly, since it can only catch itself with its next step."""
-    return min(10.0, (2.4 if build.biped else 2.2) / build.time)
+    """A brisk gait, since a robot can only catch itself with its next step."""
+    return min(10.0, (2.4 if build.biped else 2.5) / build.time)
 
 
 def kp(build: Build, holds_balance: bool) -> float:

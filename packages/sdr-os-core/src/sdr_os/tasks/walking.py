@@ -14,6 +14,7 @@ SENSOR_SCALES = {"gyro": 0.25, "gravity": 2.0, "joint_pos": 2.0, "joint_vel": 0.
 BIPED_DEFAULTS = {
     # A biped takes about a second to fall, so the learner has to look further ahead.
     "ppo.gamma": 0.98,
+    "training.envs": 256,
     "training.horizon": 24,
     "training.screen_every": 12,
     "network.initial_std": 0.3,
@@ -61,7 +62,7 @@ def walk(robot: Robot) -> Task:
             "track_turn_rate": Reward(terms.track_turn_rate, 1.0, tolerance=0.6),
             "keep_pace": Reward(terms.keep_pace, 2.25, tolerance=0.25 * size.speed),
             "follow_gait": Reward(terms.follow_gait, 1.5, lift=lift, tolerance=1.3 * lift),
-            "scuff": Reward(terms.scuff, -0.7, clearance=0.7 * lift),
+            "scuff": Reward(terms.scuff, -1.5, clearance=0.7 * lift),
             "bounce": Reward(terms.bounce, -0.5 / leg),
             "wobble": Reward(terms.wobble, -0.03 * leg),
             "tilt": Reward(terms.tilt, -12.0),
@@ -81,7 +82,7 @@ def walk(robot: Robot) -> Task:
             motor_curve=0.5,
             noise=SENSOR_NOISE,
             push_speed=(0.4 if biped else 1.0) * size.speed,
-            push_seconds=3.0 if biped else 2.0,
+            push_seconds=3.0,
             start_joints=0.1,
         ),
         smoothing=0.5,

@@ -55,11 +55,13 @@ Block = Annotated[Reading | History | Clock | LastAction, Field(discriminator="k
 class Stepping(Section):
     """A periodic pattern that is added to the actor's action while the robot is told to move."""
 
-    phases: tuple[float, ...]
-    """Of each foot, from the clock's."""
+    lift_phases: tuple[float, ...]
+    """Of each foot's rise and fall, from the clock's."""
+    stride_phases: tuple[float, ...]
+    """Of each foot's travel to and fro."""
     actions: tuple[tuple[float, ...], ...]
-    """(5 x feet, joints): what is added for each foot's swing, for its stance, and for its
-    stride per unit of the forward, left and turn command."""
+    """(4 x feet + 1, joints): what is added for each foot's lift, for its stride per unit of
+    the forward, left and turn command, and all the time."""
 
 
 class Wiring(Section):
@@ -109,7 +111,8 @@ class Circuit:
         self._default_targets = constant(np.array(wiring.default_targets))
         self._action_scale = constant(np.array(wiring.action_scale))
         if wiring.stepping:
-            self._foot_phases = constant(np.array(wiring.stepping.phases))
+            self._lift_phases = constant(np.array([wiring.stepping.lift_phases]))
+            self._stride_phases = constant(np.array([wiring.stepping.stride_phases]))
             self._step_actions = constant(np.array(wiring.stepping.actions))
 
     def observe(self, inputs: Mapping[str, Array], state: Array) -> tuple[Array, Array]:
@@ -159,13 +162,14 @@ class Circuit:
     def _step(self, command: Array, state: Array) -> Array:
         assert self.phase_column is not None
         xp, column = self._xp, self.phase_column
-        cycle = state[:, column : column + 1] + self._foot_phases
-        wave = xp.sin(cycle * math.tau) * is_moving(xp, command)
-        swing = (xp.abs(wave) + wave) * 0.5
+        phase, moving = state[:, column : column + 1], is_moving(xp, command)
+        wave = xp.sin((phase + self._lift_phases) * math.tau)
+        lift = (xp.abs(wave) + wave) * (moving * 0.5)
+        cycle = phase + self._stride_phases
         # From -1 at lift-off to 1 at touch-down and back, at a steady speed.
         stride = xp.abs(cycle - xp.floor(cycle) - 0.5) * -4.0 + 1.0
         strides = [stride * command[:, part : part + 1] for part in range(3)]
-        return xp.concat([swing, swing - wave, *strides], axis=1) @ self._step_actions
+        return xp.concat([lift, *strides, moving], axis=1) @ self._step_actions
 
 
 def is_moving(xp: Any, command: Array) -> Array:

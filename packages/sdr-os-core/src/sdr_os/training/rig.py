@@ -8,9 +8,10 @@ from dataclasses import replace
 from threadpoolctl import ThreadpoolController
 
 from sdr_os.api import Device, InputError, Learner, Mirror, Networks, RunError
-from sdr_os.learning.networks import initial_networks
+from sdr_os.learning.networks import expecting, initial_networks
 from sdr_os.math.arrays import derive_seed
 from sdr_os.policy.policy import Policy
+from sdr_os.tasks import Task
 from sdr_os.tasks.environment import TaskEnvironment, scene_for
 from sdr_os.tasks.symmetry import AsymmetricError, find_mirror
 from sdr_os.training.plan import Plan
@@ -31,7 +32,8 @@ class Rig:
 
     def new_networks(self) -> Networks:
         settings = self.plan.settings
-        return initial_networks(self.environment, settings.network, self._mirror(), settings.seed)
+        new = initial_networks(self.environment, settings.network, self._mirror(), settings.seed)
+        return expecting(new, _likely_value(self.plan.task, settings.ppo.gamma))
 
     def adopt(self, policy: Policy) -> Networks:
         """Another run's networks, if they fit this task and these settings."""
@@ -88,6 +90,12 @@ class Rig:
             if self.plan.task.robot.feet:
                 logger.info("symmetry is off, so learning takes longer: %s", reason)
             return None
+
+
+def _likely_value(task: Task, gamma: float) -> float:
+    """The return of a policy that earns half of every positive weight."""
+    per_second = sum(max(0.0, reward.weight) for reward in task.rewards.values()) / 2
+    return per_second / max((1 - gamma) / task.control_dt, 1 / task.episode_seconds)
 
 
 def _figure(networks: Networks, name: str) -> object:

@@ -46,6 +46,8 @@ class RslRlLearner:
             desired_kl=ppo.kl_target,
             device=place,
         )
+        for group in self.algorithm.optimizer.param_groups:
+            group["betas"] = (group["betas"][0], ppo.beta2)
 
     def iterate(self, seed: int) -> dict[str, float]:
         actor, critic = self.algorithm.actor, self.algorithm.critic

@@ -17,6 +17,7 @@ SIZES = {
     "training.horizon": 24,
     "ppo.epochs": 5,
     "ppo.minibatches": 4,
+    "ppo.beta2": 0.999,
 }
 LEAST_GAIN = 3
 
