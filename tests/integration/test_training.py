@@ -150,7 +150,7 @@ def test_a_term_that_gives_nan_is_named_and_the_last_good_weights_stay(train):
         "from sdr_os.tasks import Reward\n"
         "BASE, calls = 'balance', count()\n"
         "def sour(state): return state.height * (float('nan') if next(calls) > 16 else 0)\n"
-        "def derive(task): return task.with_rewards(sour=Reward(sour, 1.0))\n"
+        "def derive(task): return task.with_rewards(sour=Reward(sour, -1.0))\n"
     )
     with pytest.raises(RunError, match="reward term 'sour' gave NaN"):
         train("sour", 10, "task.py")

@@ -8,6 +8,7 @@ import numpy as np
 from sdr_os.api import Array, Arrays, Layers, Networks
 from sdr_os.bench.records import Ceilings, Performance, Roofline, Work
 from sdr_os.config.settings import PpoSettings
+from sdr_os.learning.axes import WIDEST, matrices_of
 
 Product = tuple[int, int, int]
 """A matrix product: (rows x inner) @ (inner x columns)."""
@@ -22,10 +23,10 @@ def acting(networks: Networks, rows: int) -> list[Product]:
 
 
 def learning(networks: Networks, envs: int, horizon: int, ppo: PpoSettings) -> list[Product]:
-    """The critic's values of a rollout, then every minibatch forwards and backwards."""
+    """The critic's values of a rollout, then every minibatch forwards, backwards and turned."""
     rows = envs * horizon // ppo.minibatches
     step = _both_ways(networks.actor, _actor_rows(networks, rows))
-    step += _both_ways(networks.critic, rows)
+    step += _both_ways(networks.critic, rows) + _turning(networks) * 2
     return _forward(networks.critic, envs * (horizon + 1)) + step * ppo.epochs * ppo.minibatches
 
 
@@ -50,6 +51,13 @@ def _both_ways(layers: Layers, rows: int) -> list[Product]:
     """Each layer's output, its weights' gradient and, but for the first, its input's."""
     forward = _forward(layers, rows)
     return forward * 2 + forward[1:]
+
+
+def _turning(networks: Networks) -> list[Product]:
+    """A gradient into the optimiser's axes, or a step out of them."""
+    shapes = matrices_of(networks)
+    sides = [*shapes, *(shape[::-1] for shape in shapes)]
+    return [(side, side, other) for side, other in sides if 1 < side <= WIDEST]
 
 
 def measure_ceilings(arrays: Arrays, dtype: str) -> Ceilings:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Array, Tensors
+from sdr_os.api import Array, Networks, Tensors
 
 WIDEST = 129
 """A longer side of a layer keeps its plain axes: finding others would cost more than it gains."""
@@ -38,6 +38,12 @@ def turn(
         pieces.append(xp.reshape(matrix, (-1,)))
         start += rows * columns
     return xp.concat(pieces)
+
+
+def matrices_of(networks: Networks) -> list[Shape]:
+    """The deviations, then each layer with its bias as one more row."""
+    weights = [weight for weight, _ in (*networks.actor, *networks.critic)]
+    return [(1, len(networks.log_std)), *((len(each) + 1, each.shape[1]) for each in weights)]
 
 
 class Axes:

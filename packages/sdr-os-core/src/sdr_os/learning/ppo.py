@@ -11,7 +11,7 @@ import numpy as np
 
 from sdr_os.api import Array, Device, Environment, Networks, Settings, Tensors
 from sdr_os.learning import objective
-from sdr_os.learning.axes import Axes, Directions, turn
+from sdr_os.learning.axes import Axes, Directions, matrices_of, turn
 from sdr_os.learning.collector import Collector, Rollout, mirror_on
 from sdr_os.learning.networks import mean_action, perceptron
 from sdr_os.learning.normaliser import absorb
@@ -53,9 +53,7 @@ class Ppo(ABC):
         flat = np.concatenate([piece.ravel() for piece in pieces])
         start: list[Any] = [flat, flat * 0, flat * 0, [0.0], [settings.ppo.learning_rate]]
         self._adam = Adam(*map(arrays.asarray, start))
-        # A layer's bias follows its weight, so together they are a matrix with one more row.
-        matrices = [(len(weight) + 1, weight.shape[1]) for weight in layers[::2]]
-        self._axes = Axes([(1, len(networks.log_std)), *matrices])
+        self._axes = Axes(matrices_of(networks))
         self._directions = {name: arrays.asarray(x) for name, x in self._axes.directions.items()}
         self._steps = settings.ppo.epochs * settings.ppo.minibatches
         self._gradients = arrays.zeros(min(self._steps, GRADIENTS_KEPT), len(flat))

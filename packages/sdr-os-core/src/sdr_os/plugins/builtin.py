@@ -45,6 +45,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         test=lazy("sdr_os.evaluation.balance:balance_test"),
         defaults={
             "training.envs": 128,
+            "training.horizon": 16,
             "training.budget": 3_000_000,
             "network.actor": [32, 32],
             "network.critic": [32, 32],
