@@ -14,9 +14,9 @@ SENSOR_SCALES = {"gyro": 0.25, "gravity": 2.0, "joint_pos": 2.0, "joint_vel": 0.
 BIPED_DEFAULTS = {
     # A biped takes about a second to fall, so the learner has to look further ahead.
     "ppo.gamma": 0.98,
+    "ppo.epochs": 3,
     "training.envs": 256,
     "training.horizon": 24,
-    "training.screen_every": 12,
     "network.initial_std": 0.3,
 }
 
@@ -108,6 +108,6 @@ def walk_rough(robot: Robot) -> Task:
         stepping=stepping(robot, lift),
         randomisation=replace(spread, friction=(0.5, 1.2), push_speed=spread.push_speed / 2),
         episode_seconds=6.0,
-        # The rough-ground test takes longer, so it is tried less often.
-        defaults={**task.defaults, "training.screen_every": 40},
+        # Stairs need more foresight. Their test takes longer, so it is tried less often.
+        defaults={"ppo.gamma": 0.97, **task.defaults, "training.screen_every": 25},
     )
