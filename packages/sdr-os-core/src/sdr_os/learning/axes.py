@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Array, Networks, Tensors
+from sdr_os.api import Array, Networks
 
 WIDEST = 129
 """A longer side of a layer keeps its plain axes: finding others would cost more than it gains."""
@@ -57,8 +57,10 @@ class Axes:
             for side, length in zip(("rows", "columns"), shape, strict=True)
             if 1 < length <= WIDEST
         }
-        self.directions: Tensors = {name: np.eye(n, dtype=np.float32) for name, n in sides.items()}
-        self.covariances: Tensors = {name: np.zeros((n, n)) for name, n in sides.items()}
+        self.directions: dict[str, Values] = {
+            name: np.eye(n, dtype=np.float32) for name, n in sides.items()
+        }
+        self.covariances: dict[str, Values] = {name: np.zeros((n, n)) for name, n in sides.items()}
 
     def realign(self, gradients: Values, first: Values, second: Values) -> tuple[Values, Values]:
         """Move to the axes of `gradients` (steps, weights), and carry Adam's moments over."""
