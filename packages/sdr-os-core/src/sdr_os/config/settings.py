@@ -27,7 +27,7 @@ class TrainingSettings(Section):
     """Without `steps`: give up when the test has not passed after this many."""
     averaging: float = Field(default=0.85, ge=0, lt=1)
     """The policy is a running average of the networks; this much of it stays in each iteration."""
-    screen_every: int = Field(default=6, ge=1)
+    screen_every: int = Field(default=8, ge=1)
     """Iterations between quick tests when passing is near; up to three times that when not."""
     checkpoint_seconds: float = Field(default=10.0, ge=0)
     """Time between checkpoints; 0 writes one after every iteration."""

@@ -18,8 +18,6 @@ READY = 0.9
 """A screen must keep within this share of every limit, so that a pass has a margin."""
 NEAR = 1.3
 """Screens that keep missing narrowly earn a test all the same: the screen may be too harsh."""
-FAR = 3.0
-"""The wait for the next screen grows with the strain, up to this."""
 LONGEST_GAP_STEPS = 1_000_000
 
 
@@ -34,7 +32,7 @@ class Selector:
         self._verdict: Verdict | None = None
         engine = installed().engines[REFERENCE_ENGINE]
         self._examiner = Examiner(plan.descriptor, plan.task.robot, engine, plan.threads)
-        standing.next_screen = standing.next_screen or self._gap(FAR, 0)
+        standing.next_screen = standing.next_screen or self._gap(NEAR, 0)
         if best:
             self._store(best)
 
@@ -55,7 +53,7 @@ class Selector:
             self._store(networks)
         standing.near_misses = 0 if verdict else standing.near_misses + (screen.strain <= NEAR)
         standing.latest = (verdict or screen).checks
-        distance = FAR if standing.passed else NEAR if verdict else screen.strain
+        distance = 3.0 if verdict or standing.passed else screen.strain
         standing.next_screen = tally.iteration + self._gap(distance, tally.iteration)
         return screen
 
@@ -70,7 +68,7 @@ class Selector:
 
     def _gap(self, strain: float, iteration: int) -> int:
         shortest = self._plan.settings.training.screen_every
-        gap = max(shortest * min(FAR, max(1.0, strain)), 0.03 * iteration)
+        gap = max(shortest * min(3.0, max(1.0, strain) ** 2), 0.03 * iteration)
         longest = max(LONGEST_GAP_STEPS / self._plan.steps_per_iteration, 0.03 * iteration)
         return max(1, round(min(gap, longest)))
 
