@@ -10,7 +10,7 @@ from sdr_os.runs.listing import list_runs
 
 pytestmark = pytest.mark.slow
 
-# While `fragile` exists, the trial with a weight of 2 is killed in its second iteration.
+# While `fragile` exists, the trial with a weight of -2 is killed in its second iteration.
 TASK = """
 import os, signal
 from itertools import count
@@ -18,7 +18,7 @@ from pathlib import Path
 from sdr_os.tasks import Reward
 BASE, calls = "balance", count()
 def bonus(state):
-    doomed = Path({fragile!r}).exists() and "bonus_2" in os.readlink("/proc/self/fd/2")
+    doomed = Path({fragile!r}).exists() and "2-seed" in os.readlink("/proc/self/fd/2")
     if next(calls) > 12 and doomed:
         os.kill(os.getpid(), signal.SIGKILL)
     return state.height * 0
@@ -30,7 +30,7 @@ def sweep_with_a_death(processes, tiny_flags, *flags, **variables):
     fragile = Path("fragile").absolute()
     Path("task.py").write_text(TASK.format(fragile=str(fragile)))
     fragile.touch()
-    command = ["-m", "sdr_os", "sweep", "task.py", "--set=rewards.bonus=2,1", "--steps=512"]
+    command = ["-m", "sdr_os", "sweep", "task.py", "--set=rewards.bonus=-2,-1", "--steps=512"]
     command += ["--set=training.checkpoint_seconds=0", "--json", *tiny_flags, *flags]
 
     first = processes.run(*command, **variables)
@@ -44,7 +44,8 @@ def sweep_with_a_death(processes, tiny_flags, *flags, **variables):
     assert again.returncode == 0, again.stderr
     assert "1 of 2 trials to do" in again.stderr
     assert Path(whole["run"], "receipt.json").read_text() == receipt
-    # The term is always zero, so the trial that was resumed must match the one that was not.
+    # The term is always zero, and a negative weight leaves the starting critic alone.
+    # So the trial that was resumed must match the one that was not.
     assert sdr_os.resume(dead["run"]).weights_sha256 == json.loads(receipt)["weights_sha256"]
     folder = Path(json.loads(again.stdout)["sweep"])
     assert len((folder / "compare.csv").read_text().splitlines()) == 3
