@@ -18,7 +18,7 @@ from pathlib import Path
 from sdr_os.tasks import Reward
 BASE, calls = "balance", count()
 def bonus(state):
-    doomed = Path({fragile!r}).exists() and "2-seed" in os.readlink("/proc/self/fd/2")
+    doomed = Path({fragile!r}).exists() and "bonus_-2" in os.readlink("/proc/self/fd/2")
     if next(calls) > 12 and doomed:
         os.kill(os.getpid(), signal.SIGKILL)
     return state.height * 0
