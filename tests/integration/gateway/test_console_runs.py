@@ -13,8 +13,9 @@ pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def link(serve):
+    """For one test at a time, since a folder of runs has one gateway."""
     with serve() as printed:
         yield printed
 

@@ -1,3 +1,6 @@
+import shutil
+from contextlib import ExitStack
+
 import pytest
 
 from sdr_os.runs.folder import RunFolder
@@ -133,6 +136,76 @@ def test_a_finished_run_needs_more_steps_and_anothers_is_left_alone(balance_run,
     with RunFolder(balance_run).locked():
         assert "did not start" in gateway.post(f"{url}/stop").json()["cause"]
         assert "is running" in gateway.post(f"{url}/resume").json()["cause"]
+
+
+def test_a_queued_run_never_takes_over_a_folder(trainer, balance_run, gateway, named, eventually):
+    trainer()
+    ahead = start(gateway, "ahead").json()["id"]
+    start(gateway, "mine")
+    shutil.copytree(balance_run, balance_run.with_name("mine"))
+    gateway.post(f"/api/runs/{ahead}/stop")
+    eventually(lambda: named("mine")["status"] != "queued")
+    assert "another run took the name" in named("mine")["problem"]
+
+
+def test_a_restart_resumes_what_the_job_itself_began(trainer, balance_run, serve, eventually):
+    trainer()
+    with serve() as gateway:
+        start(gateway, "a")
+        shutil.copytree(balance_run, balance_run.with_name("a"))
+    trainer('echo "error: $*" >&2; exit 3')
+    with serve() as gateway:
+        eventually(lambda: statuses(gateway)["a"] == "crashed")
+        assert "train --resume=" in gateway.get("/api/runs").text
+
+
+def test_a_training_whose_gateway_was_killed_keeps_its_turn(
+    trainer, balance_run, serve, eventually, monkeypatch
+):
+    monkeypatch.setattr("sdr_os_gateway.runs.jobs.ORPHAN_INTERVAL", 0.01)
+    trainer()
+    with serve() as gateway:
+        for name in "ab":
+            start(gateway, name)
+    orphan = RunFolder(balance_run.rename(balance_run.with_name("a")))
+    orphan.receipt.unlink()
+    with ExitStack() as training:
+        training.enter_context(orphan.locked())
+        for last in (False, True):
+            with serve() as gateway:
+                assert statuses(gateway) == {"a": "running", "b": "queued"}
+                if last:
+                    training.close()
+                    eventually(lambda: statuses(gateway) == {"a": "stopped", "b": "starting"})
+    assert len(list(orphan.path.parent.glob(".queue/*.json"))) == 1
+
+
+def test_stop_kills_a_training_that_hangs(trainer, gateway, eventually, monkeypatch, tmp_path):
+    monkeypatch.setattr("sdr_os_gateway.runs.jobs.CHECKPOINT_PATIENCE", 0.01)
+    trainer("trap '' TERM; touch deaf; exec sleep 600")
+    run = start(gateway, "a").json()["id"]
+    eventually((tmp_path / "deaf").exists)
+    gateway.post(f"/api/runs/{run}/stop")
+    eventually(lambda: statuses(gateway) == {})
+
+
+def test_an_old_crash_does_not_hide_that_stop_can_do_nothing(
+    trainer, balance_run, gateway, named, eventually
+):
+    trainer("exit 3")
+    url = f"/api/runs/{named('balance')['id']}"
+    RunFolder(balance_run).receipt.unlink()
+    gateway.post(f"{url}/resume")
+    eventually(lambda: statuses(gateway) == {"balance": "crashed"})
+    with RunFolder(balance_run).locked():
+        assert gateway.post(f"{url}/stop").status_code == 409
+
+
+def test_a_run_that_crashed_without_a_folder_has_nothing_to_resume(trainer, gateway, eventually):
+    trainer("exit 3")
+    run = start(gateway, "a").json()["id"]
+    eventually(lambda: statuses(gateway) == {"a": "crashed"})
+    assert "before it began" in gateway.post(f"/api/runs/{run}/resume").json()["cause"]
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """The gateway as one ASGI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -30,8 +30,13 @@ NO_CONSOLE = (
 )
 
 
-def create_app(runs: Path, settings: GatewaySettings, exposed: bool = False) -> FastAPI:
-    """`exposed` is whether it will listen beyond loopback."""
+def create_app(
+    runs: Path,
+    settings: GatewaySettings,
+    exposed: bool = False,
+    ending: Callable[[], bool] = lambda: False,
+) -> FastAPI:
+    """`exposed` is whether it will listen beyond loopback; `ending`, whether it is told to end."""
     archive, gauges = Archive(runs, settings), Gauges()
     sessions = Sessions(archive, settings.sessions, gauges)
 
@@ -56,7 +61,7 @@ def create_app(runs: Path, settings: GatewaySettings, exposed: bool = False) -> 
     )
     api = APIRouter(prefix="/api", responses={"4XX": {"model": Problem, "description": "Refused"}})
     api.include_router(catalogue_routes())
-    api.include_router(run_routes(archive))
+    api.include_router(run_routes(archive, ending))
     api.include_router(session_routes(sessions, settings, gauges))
     app.include_router(api)
     app.include_router(prometheus_routes(archive, sessions, gauges))

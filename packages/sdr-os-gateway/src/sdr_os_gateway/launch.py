@@ -17,6 +17,8 @@ import uvicorn
 from sdr_os.api import InputError
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.app import CONSOLE, NO_CONSOLE, create_app
+from sdr_os_gateway.runs.tickets import Tickets
+from sdr_os_gateway.server import Server
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.messages import MOST_BYTES
 
@@ -27,26 +29,27 @@ SHORTEST_SAFE_TOKEN = 16
 
 def launch(runs: Path, host: str, port: int, settings: GatewaySettings) -> None:
     _check_folder(runs)
-    with _listen(host, port) as listener:
+    with Tickets(runs.absolute()).locked(), _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         exposed = not ip_address(address).is_loopback
         settings = settings.model_copy(
             update={"webrtc": _wants_webrtc(settings, exposed), "hosts": (*settings.hosts, host)}
         )
         config = uvicorn.Config(
-            create_app(runs, settings, exposed),
+            create_app(runs, settings, exposed, ending=lambda: server.should_exit),
             log_level="warning",
             ws_max_size=MOST_BYTES,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=3,
         )
+        server: Server = Server(config)
         _announce(runs, [_link(each, port, settings.token) for each in _reachable(address)])
         if exposed:
             _announce_exposure(_link(_reachable(address)[0], port, settings.token), settings)
         # By default a busy thread may keep a simulation waiting for 5 ms, many times in one step.
         sys.setswitchinterval(0.0005)
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
 
 
 def _check_folder(runs: Path) -> None:

@@ -46,9 +46,15 @@ class Archive:
         return self.run(self.queue.submit(order.name or self._free_name(order), order))
 
     def resume(self, run_id: str, order: Resume) -> RunDetail:
-        folder, run = self.shelf.folder(run_id), self.run(run_id)
+        folder, run = self.folder(run_id), self.run(run_id)
         if run.status in (*ACTIVE, "damaged"):
             raise RefusedError(HTTPStatus.CONFLICT, f"this run is {run.status}.", run.problem)
+        if not folder.config.exists():
+            raise RefusedError(
+                HTTPStatus.CONFLICT,
+                "this run crashed before it began, so there is nothing to resume.",
+                "Mend the cause, and start it again.",
+            )
         if run.result and (order.steps or 0) <= run.steps:
             raise RefusedError(
                 HTTPStatus.CONFLICT,
@@ -58,14 +64,14 @@ class Archive:
         return self.run(self.queue.submit(self.shelf.name_of(folder), order))
 
     def stop(self, run_id: str) -> None:
-        if self.queue.stop(run_id):
-            return
-        if self.run(run_id).status == "running":
+        run = self.run(run_id)
+        if run.status == "running" and not run.has_job:
             raise RefusedError(
                 HTTPStatus.CONFLICT,
                 "this gateway did not start that training.",
                 "Press Ctrl-C where it runs, or send it SIGTERM.",
             )
+        self.queue.stop(run_id)
 
     def _free_name(self, order: Start) -> str:
         robot = order.robot or installed().tasks[order.task].robot

@@ -1,8 +1,4 @@
-"""Training as a queue of subprocesses.
-
-A run's folder must be empty when training begins, so until a job is done it has a ticket in
-`.queue/`, beside the runs. The next gateway takes up the tickets that it finds.
-"""
+"""Training as a queue of subprocesses."""
 
 import logging
 import os
@@ -11,19 +7,17 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from pathlib import Path
 from threading import RLock, Thread
-from time import time
+from time import sleep, time
 from typing import Literal
 
-from pydantic import BaseModel, Field
-
 from sdr_os.api import InputError
-from sdr_os.files import reading, write_whole
+from sdr_os.files import reading
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.orders import Resume, Start
 from sdr_os_gateway.runs.shelf import Shelf
+from sdr_os_gateway.runs.tickets import Ticket, Tickets
 from sdr_os_gateway.settings import GatewaySettings
 
 logger = logging.getLogger("sdr_os.gateway")
@@ -31,17 +25,8 @@ logger = logging.getLogger("sdr_os.gateway")
 FINISHED = (0, 1)
 """The exit statuses of a training that reached its end: it passed its test, or did not."""
 CHECKPOINT_PATIENCE = 60.0
+ORPHAN_INTERVAL = 0.5
 NICENESS = 10
-
-
-class Ticket(BaseModel):
-    name: str
-    """The run's folder, relative to the folder of runs."""
-    order: Start | Resume
-    changed_at: float = Field(default_factory=time)
-    """When the job was queued, or when it failed."""
-    failure: str | None = None
-    """Why the job ended early. Such a ticket is kept until a person dismisses it."""
 
 
 @dataclass
@@ -65,8 +50,9 @@ class Job:
 class JobQueue:
     def __init__(self, shelf: Shelf, settings: GatewaySettings) -> None:
         self._shelf, self._settings = shelf, settings
-        self._tickets = shelf.root / ".queue"
+        self._tickets = Tickets(shelf.root)
         self._jobs: dict[str, Job] = {}
+        self._orphans = 0
         self._lock = RLock()
         self._closing = False
 
@@ -77,7 +63,7 @@ class JobQueue:
     def open(self) -> None:
         """Take up what an earlier gateway left."""
         found = []
-        for path in self._tickets.glob("*.json"):
+        for path in self._tickets.files():
             try:
                 with reading(path):
                     found.append(self._job(Ticket.model_validate_json(path.read_bytes())))
@@ -85,23 +71,27 @@ class JobQueue:
                 logger.warning("a queued job is skipped: %s", error.cause)
         with self._lock:
             for job in sorted(found, key=lambda job: job.ticket.changed_at):
-                self._jobs[job.id] = job
-                # Its gateway was killed, and it went on alone.
-                if job.folder.is_live():
-                    self._forget(job)
+                if job.ticket.spawned and self._shelf.is_live(job.folder):
+                    self._orphans += 1
+                    Thread(target=self._outwait, args=(job,), daemon=True).start()
+                else:
+                    self._jobs[job.id] = job
             self._advance()
 
     def close(self) -> None:
         """Stop each training at a checkpoint, and keep its ticket."""
         with self._lock:
             self._closing = True
-            running = [(job.process, job.watcher) for job in self._jobs.values()]
-        for process, watcher in running:
-            if process and watcher:
+            watchers = []
+            for job in self._jobs.values():
+                if job.process and job.watcher:
+                    _halt(job.process)
+                    watchers.append(job.watcher)
+        for watcher in watchers:
+            # The terminal may be gone.
+            with suppress(OSError):
                 logger.info("stopping a training; it goes on when you next serve these runs")
-                process.terminate()
-                watcher.join(CHECKPOINT_PATIENCE)
-                process.kill()
+            watcher.join()
 
     def submit(self, name: str, order: Start | Resume) -> str:
         """Queue a job for the folder `name`, and give the run's id."""
@@ -118,24 +108,24 @@ class JobQueue:
                     "Wait for one, stop one, or raise SDR_OS_GATEWAY__QUEUE.",
                 )
             try:
-                self._save(job)
+                self._tickets.save(job.id, job.ticket)
             except OSError as error:
-                raise InputError(f"cannot write to {self._tickets}: {error.strerror}.") from error
+                cause = f"cannot write to {self._tickets.path}: {error.strerror}."
+                raise InputError(cause) from error
             self._jobs.pop(job.id, None)
             self._jobs[job.id] = job
             self._advance()
         return job.id
 
-    def stop(self, run_id: str) -> bool:
-        """Stop a job at a checkpoint, or drop it if it is not running. False if there is none."""
+    def stop(self, run_id: str) -> None:
+        """Stop a job at a checkpoint, or drop it if it is not running."""
         with self._lock:
             job = self._jobs.get(run_id)
             if job and job.process:
                 job.stopping = True
-                job.process.terminate()
+                _halt(job.process)
             elif job:
                 self._forget(job)
-            return job is not None
 
     def _job(self, ticket: Ticket) -> Job:
         folder = self._shelf.folder_named(ticket.name)
@@ -143,7 +133,7 @@ class JobQueue:
 
     def _advance(self) -> None:
         for job in list(self._jobs.values()):
-            running = sum(each.process is not None for each in self._jobs.values())
+            running = self._orphans + sum(each.process is not None for each in self._jobs.values())
             if job.state == "queued" and running < self._settings.jobs and not self._closing:
                 try:
                     self._spawn(job)
@@ -153,10 +143,17 @@ class JobQueue:
     def _spawn(self, job: Job) -> None:
         order = job.ticket.order
         if isinstance(order, Start) and job.folder.config.exists():
+            if not job.ticket.spawned:
+                raise InputError(
+                    f"another run took the name '{job.ticket.name}' while a new one was queued.",
+                    "That run is untouched. Dismiss this, and start again under another name.",
+                )
             order = Resume()
         command = [sys.executable, "-P", "-m", "sdr_os", "train", *order.arguments(job.folder)]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("SDR_OS_GATEWAY__")}
-        with self._file(job, ".log").open("wb") as log:
+        job.ticket.spawned = True
+        self._tickets.save(job.id, job.ticket)
+        with self._tickets.log(job.id).open("wb") as log:
             # In a group of its own, so that Ctrl-C reaches the gateway alone.
             job.process = subprocess.Popen(
                 command,
@@ -182,29 +179,44 @@ class JobQueue:
                 self._fail(job, self._last_words(job, status))
             self._advance()
 
+    def _outwait(self, job: Job) -> None:
+        """A training whose gateway was killed goes on alone, and keeps its turn until it ends."""
+        while not self._closing and self._shelf.is_live(job.folder):
+            sleep(ORPHAN_INTERVAL)
+        with self._lock:
+            self._orphans -= 1
+            if not self._closing and job.id not in self._jobs:
+                self._tickets.remove(job.id)
+            self._advance()
+
     def _last_words(self, job: Job, status: int) -> str:
+        path = self._tickets.log(job.id)
         with suppress(OSError):
-            log = self._file(job, ".log").read_text("utf-8", errors="replace")
+            log = path.read_text("utf-8", errors="replace")
             _, found, message = f"\n{log}".rpartition("\nerror: ")
             if found:
                 return message.strip()[:2000]
-        return f"training ended with status {status}. Its output is in {self._file(job, '.log')}."
+        return f"training ended with status {status}. Its output is in {path}."
 
     def _fail(self, job: Job, reason: str) -> None:
         job.ticket.failure, job.ticket.changed_at = reason, time()
         # A full disk may be the very reason.
         with suppress(OSError):
-            self._save(job)
-
-    def _save(self, job: Job) -> None:
-        self._tickets.mkdir(parents=True, exist_ok=True)
-        write_whole(self._file(job, ".json"), job.ticket.model_dump_json())
+            self._tickets.save(job.id, job.ticket)
 
     def _forget(self, job: Job) -> None:
         del self._jobs[job.id]
-        for suffix in (".json", ".log"):
-            with suppress(OSError):
-                self._file(job, suffix).unlink()
+        self._tickets.remove(job.id)
 
-    def _file(self, job: Job, suffix: str) -> Path:
-        return self._tickets / (job.id + suffix)
+
+def _halt(process: subprocess.Popen[bytes]) -> None:
+    """Ask for a checkpoint and an end. A training that hangs is killed."""
+
+    def insist() -> None:
+        try:
+            process.wait(CHECKPOINT_PATIENCE)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+    process.terminate()
+    Thread(target=insist, daemon=True).start()

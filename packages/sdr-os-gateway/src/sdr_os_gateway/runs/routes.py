@@ -1,6 +1,7 @@
 """`/api/runs`."""
 
 import asyncio
+from collections.abc import Callable
 from http import HTTPStatus
 from time import monotonic
 from typing import Annotated
@@ -17,7 +18,7 @@ LOOK_INTERVAL = 0.2
 BYTES = "application/octet-stream"
 
 
-def run_routes(archive: Archive) -> APIRouter:
+def run_routes(archive: Archive, ending: Callable[[], bool]) -> APIRouter:
     router = APIRouter(prefix="/runs", tags=["runs"])
 
     @router.get("")
@@ -55,7 +56,7 @@ def run_routes(archive: Archive) -> APIRouter:
         folder, deadline = await asyncio.to_thread(archive.folder, run_id), monotonic() + wait
         while True:
             page = await asyncio.to_thread(read_page, folder.metrics, cursor, limit)
-            if page.rows or monotonic() >= deadline:
+            if page.rows or ending() or monotonic() >= deadline:
                 return page
             await asyncio.sleep(LOOK_INTERVAL)
 

@@ -41,6 +41,10 @@ class Shelf:
         with self._looking:
             return summarise(folder)
 
+    def is_live(self, folder: RunFolder) -> bool:
+        with self._looking:
+            return folder.is_live()
+
 
 def own_file(folder: RunFolder, path: Path) -> bool:
     """Whether `path` is a file of the run's. One that came from elsewhere may hold links."""
