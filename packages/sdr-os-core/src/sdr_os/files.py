@@ -1,5 +1,6 @@
 """Versioned files: read with errors that name the file, written whole or not at all."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -41,10 +42,17 @@ def check_version(path: Path, document: Mapping[str, Any], newest: int) -> None:
         )
 
 
-def parse(model: type[Model], document: Mapping[str, Any], path: Path) -> Model:
-    """Validate a document that was read from `path`, whose version `model` sets."""
+def parse(
+    model: type[Model], document: Mapping[str, Any], path: Path, *, strict: bool = False
+) -> Model:
+    """Validate a document that was read from `path`, whose version `model` sets.
+
+    If `strict`, it is JSON, and no value is converted: "12" is not a number.
+    """
     check_version(path, document, model.model_fields["format_version"].default)
     try:
+        if strict:
+            return model.model_validate_json(json.dumps(document), strict=True)
         return model.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
@@ -56,7 +64,7 @@ def parse(model: type[Model], document: Mapping[str, Any], path: Path) -> Model:
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Name `path` when it is missing, or when decoding it raises one of `damage`."""
     if not path.is_file():
-        raise InputError(f"{path} does not exist.")
+        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     undecodable: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, *damage)
     try:
         yield
@@ -66,9 +74,14 @@ def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path} is truncated or damaged ({error}).") from error
 
 
+def partial_of(path: Path) -> Path:
+    """Where a file is written before it takes its place."""
+    return path.with_name(f".{path.name}.partial")
+
+
 def write_whole(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, so that a reader or a crash never meets half a file."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_of(path)
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from sdr_os.bench.measure import measure
-from sdr_os.bench.records import Benchmark, Performance, write_record
+from sdr_os.bench.outputs import write_record
+from sdr_os.bench.records import Performance, digest
 from sdr_os.bench.roofline import place
 
 
@@ -47,9 +48,9 @@ def doctor():
             part[last] = value
             if value is ...:
                 del part[last]
-        path.write_text(json.dumps(document))
         if reseal:
-            write_record(path, Benchmark.read(path).sealed())
+            document["sha256"] = digest({k: v for k, v in document.items() if k != "sha256"})
+        path.write_text(json.dumps(document))
         return path
 
     return change

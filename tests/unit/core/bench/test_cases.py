@@ -37,6 +37,12 @@ def test_a_case_writes_a_file_that_passes_every_gate(cli, tmp_path, name):
     assert cli("bench", "verify-receipt", "new/case.json").status == 0
 
 
+def test_one_of_a_thing_is_singular(cli):
+    said = " ".join(cli("bench", "run", "--case", "physics", *QUICK).out.split())
+    assert "(4 samples, 1 process)" in said
+    assert "mujoco, 1 thread " in said
+
+
 def test_a_wrong_result_fails_however_fast(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(MujocoEngine, "step", lambda self, targets: None)
     ran = cli("bench", "run", "--case", "physics", "--output", "fast.json", *QUICK)
@@ -150,7 +156,7 @@ def test_preparation_is_not_timed_and_the_device_is_waited_for(small, monkeypatc
     [
         (["--case", "physic"], "Did you mean 'physics'?"),
         (["--set", "training.env=4"], "training.envs"),
-        (["--output", "."], "not a plain file"),
+        (["--set", "init_from=run"], "init_from"),
         (["--seconds", "nan"], "Invalid value"),
         (["--case", "time-to-walk", "--set", "training.steps=9"], "training.budget"),
     ],

@@ -58,6 +58,13 @@ def test_a_wrong_result_fails_however_fast(cli, benchmark_file, doctor):
         ({"kernel_name": "physics"}, "unlike configurations"),
         ({"performance.mean_time_ms": 0}, "performance.mean_time_ms"),
         ({"performance.mean_time_ms": float("nan")}, "performance.mean_time_ms"),
+        ({"performance.mean_time_ms": "12"}, "performance.mean_time_ms"),
+        ({"performance.mean_time_ms": True}, "performance.mean_time_ms"),
+        ({"performance.samples_ms": [1e308] * 6}, "performance.samples_ms"),
+        ({"performance.steps_per_second": -1}, "performance.steps_per_second"),
+        ({"correctness.passed": "yes"}, "correctness.passed"),
+        ({"correctness.parts.reward.relative_error": 5}, "wrong result"),
+        ({"config.settings": {"ppo.clip": 0.1}}, "ppo.clip was 0.1"),
         ({"performance.samples_ms": []}, "number of samples"),
         ({"performance": ...}, "performance"),
         ({"format_version": 2}, "format version 2"),
@@ -66,7 +73,7 @@ def test_a_wrong_result_fails_however_fast(cli, benchmark_file, doctor):
 )
 def test_unlike_or_malformed_files_are_refused(cli, benchmark_file, doctor, changes, message):
     ran = compare(cli, benchmark_file(), doctor(benchmark_file("old.json"), changes))
-    assert (ran.status, message in ran.err) == (2, True)
+    assert (ran.status, message in " ".join(ran.err.split())) == (2, True)
 
 
 @pytest.mark.parametrize("content", [b"", b"[]", b'{"kind": "bench', b"\xff\x00\xfe", b"[" * 9999])
@@ -87,10 +94,33 @@ def test_a_file_saved_by_another_tool_is_the_same(cli, benchmark_file, encoding)
     assert cli("bench", "verify-receipt", path).status == 0
 
 
-def test_an_input_is_never_overwritten(cli, benchmark_file):
-    old = benchmark_file("old.json")
-    assert compare(cli, benchmark_file(), old, "--output", "old.json").status == 2
-    assert Benchmark.read(old).kernel_name == "iteration"
+@pytest.mark.parametrize(("factor", "status"), [(2, 1), (0.5, 0)])
+def test_an_edited_mean_decides_with_a_warning(cli, benchmark_file, doctor, factor, status):
+    old, new = benchmark_file("old.json"), benchmark_file()
+    assert "Warning" not in compare(cli, new, old).out
+    ran = compare(cli, doctor(new, {"performance.mean_time_ms": 100 * factor}), old, "--json")
+    found = json.loads(ran.out)
+    assert (ran.status, found["speedup"]) == (status, pytest.approx(1 / factor))
+    assert "current.json` was changed after it was measured" in found["summary"]
+    assert found["summary"].count("verify-receipt") == 1
+
+
+def test_a_comparison_says_what_ran_where(cli, benchmark_file, doctor, measured):
+    path = doctor(benchmark_file(), {"compute_path": "mock"}, reseal=True)
+    found = json.loads(compare(cli, path, path, "--json").out)
+    assert (found["config"]["envs"], found["host"]) == (16, measured.host.model_dump())
+    assert found["timestamp"] >= measured.timestamp
+    assert "fake device (mock)" in found["summary"]
+
+
+@pytest.mark.parametrize("flags", [("--seconds", 9), ("--rounds", 9), ("--baseline", "")])
+def test_no_flag_is_silently_ignored(cli, benchmark_file, flags):
+    assert cli("bench", "accept", benchmark_file()).status == 0
+    assert cli("bench", "compare", benchmark_file(), *flags).status == 2
+
+
+def test_a_folder_is_not_said_to_be_missing(cli, benchmark_file, tmp_path):
+    assert "is not a file" in " ".join(compare(cli, benchmark_file(), tmp_path).err.split())
 
 
 def test_baselines_are_kept_by_hardware_and_configuration(cli, benchmark_file, doctor, tmp_path):
@@ -134,7 +164,9 @@ def test_the_stored_baselines_are_true_and_in_their_places():
         ([[0.7, 1.6] * 4] * 3, 3, "inconclusive"),
     ],
 )
-def test_only_a_slowdown_in_doubt_is_measured_again(measured, monkeypatch, rounds, taken, verdict):
+def test_only_a_slowdown_in_doubt_is_measured_again(
+    measured, small, monkeypatch, rounds, taken, verdict
+):
     left = iter(rounds)
     monkeypatch.setattr(comparison, "started", lambda *jobs: nullcontext(jobs))
 
@@ -143,7 +175,7 @@ def test_only_a_slowdown_in_doubt_is_measured_again(measured, monkeypatch, round
 
     monkeypatch.setattr(comparison, "take_turns", take_turns)
     monkeypatch.setattr(comparison, "_check", lambda _: [measured.correctness] * 2)
-    jobs = Job("iteration", {}, "old"), Job("iteration", {}, "new")
+    jobs = Job("iteration", small, "old"), Job("iteration", small, "new")
     assert comparison.compare_live(*jobs, seconds=1, rounds=3).verdict == verdict
     assert len(rounds) - len(list(left)) == taken
 
@@ -195,6 +227,19 @@ def test_a_revision_that_cannot_run_is_named(cli, git, tmp_path, old, message):
     git("commit", "-m", "Add a file")
     ran = compare(cli, ".", old, "--git", "--backend", "cpu")
     assert (ran.status, message in ran.err) == (2, True)
+
+
+def test_a_revision_that_crashes_is_named_with_its_error(cli, git, tmp_path):
+    package = tmp_path / "packages/core/src/sdr_os"
+    (package / "bench").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "bench/worker.py").write_text("def broken(:")
+    git("add", "packages")
+    git("commit", "-m", "Add the code")
+    said = compare(cli, ".", "HEAD", "--git", "--backend", "cpu").err
+    assert "the revision HEAD" in said
+    assert "SyntaxError" in said
+    assert "Traceback" not in said
 
 
 @pytest.mark.slow

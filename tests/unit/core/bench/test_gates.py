@@ -124,8 +124,14 @@ def test_the_command_names_each_gate(cli, benchmark_file, doctor):
 
 @pytest.mark.parametrize("junk", [None, "text", [], {}, -1, ...])
 def test_no_field_of_any_type_breaks_the_gates(benchmark_file, doctor, junk):
-    for name in json.loads(benchmark_file().read_text()):
-        assert failed(doctor(benchmark_file(), {name: junk}))
+    for name in json.loads(benchmark_file().read_text()).keys() - {"sha256"}:
+        gates = failed(doctor(benchmark_file(), {name: junk}, reseal=True))
+        assert gates - {"hashes"} or (name, junk) == ("kernel_name", "text"), name
+
+
+def test_the_hash_survives_a_tool_that_rewrites_numbers(benchmark_file, doctor, measured):
+    steps = int(measured.performance.work.steps)
+    assert not failed(doctor(benchmark_file(), {"performance.work.steps": steps}))
 
 
 def test_a_frameworks_other_builds_need_no_version(benchmark_file, monkeypatch):

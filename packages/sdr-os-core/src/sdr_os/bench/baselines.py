@@ -6,7 +6,8 @@ from pathlib import Path
 
 from sdr_os.api import InputError
 from sdr_os.bench.gates import verify_receipt
-from sdr_os.bench.records import Benchmark, digest, write_record
+from sdr_os.bench.outputs import write_record
+from sdr_os.bench.records import Benchmark, digest
 from sdr_os.errors import SdrError
 
 

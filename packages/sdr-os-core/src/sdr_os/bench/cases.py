@@ -31,9 +31,19 @@ Overrides = Mapping[str, Any]
 WARM_UP_CALLS = 4
 """A backend captures its graphs and compiles within the first few."""
 
+# Patterns of settings' names.
+LOOP = ("training.averaging", "training.budget", "training.steps", "training.*checkpoint*",
+        "training.screen_every")  # fmt: skip
+LEARNING = ("learner", "ppo.*", "network.critic")
+ACTING = ("network.actor", "network.activation", "network.symmetry")
+SCORING = ("rewards.*", "command_range")
+
 
 def plan_for(settings: Overrides) -> Plan:
-    return make_plan([from_environment(), from_mapping(settings, "argument")])
+    plan = make_plan([from_environment(), from_mapping(settings, "argument")])
+    if plan.settings.init_from:
+        raise InputError("init_from is set, and benchmarks start from new networks.", "Unset it.")
+    return plan
 
 
 class Case(ABC):
@@ -42,6 +52,8 @@ class Case(ABC):
     learns = False
     own_processes = False
     """Whether each sample starts a process."""
+    ignores: tuple[str, ...] = LOOP
+    """The settings that have no bearing on its time."""
 
     def __init__(self, settings: Overrides) -> None:
         self.settings, self.plan = settings, plan_for(settings)
@@ -72,6 +84,11 @@ class Case(ABC):
         return self.rig.device.arrays if self.learns else self.rig.environment.arrays
 
     @property
+    def seeds(self) -> tuple[int, ...] | None:
+        """Of the samples so far, where a seed decides how long one takes."""
+        return None
+
+    @property
     def dtype(self) -> str:
         return checks.precision(self.rig) if self.learns else "float32"
 
@@ -91,6 +108,8 @@ class Case(ABC):
 
 class Physics(Case):
     """A horizon of the engine's steps towards random targets, always from the same state."""
+
+    ignores = LOOP + LEARNING + ACTING + SCORING
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
@@ -114,6 +133,8 @@ class Physics(Case):
 class TaskStep(Case):
     """A horizon of the task's steps, physics included, with random actions."""
 
+    ignores = LOOP + LEARNING + ACTING
+
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
         actions = checks.random_actions(self.rig, self.training.horizon)
@@ -129,6 +150,8 @@ class TaskStep(Case):
 
 class Inference(Case):
     """A horizon of the actor's decisions, where training makes them: beside the physics."""
+
+    ignores = (*LOOP, *LEARNING, *SCORING, "network.initial_std")
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
@@ -226,6 +249,7 @@ class StartUp(Case):
     """From starting `sdr-os train` to the end of its first iteration."""
 
     learns = own_processes = True
+    ignores = ()
 
     def call(self) -> None:
         self._latest = launch(self.settings, lambda run, _: _has_rows(run.metrics))
@@ -257,6 +281,11 @@ class TimeToWalk(StartUp):
         passes = [each.passed for each in self._launches]
         test = checks.agreement(passes, [True] * len(passes), "every seed passing", checks.ROUNDING)
         return super().check() | {"test's verdict": test}
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        first = self.plan.settings.seed
+        return tuple(range(first, first + len(self._launches)))
 
     def work(self) -> Work:
         return Work(steps=fmean(each.steps for each in self._launches))

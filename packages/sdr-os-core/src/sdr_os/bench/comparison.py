@@ -7,20 +7,31 @@ from statistics import fmean
 from typing import Any, Literal
 
 from sdr_os.api import InputError, Section
+from sdr_os.bench import THRESHOLD
 from sdr_os.bench.cases import Overrides, find_case, plan_for
 from sdr_os.bench.intervals import CONFIDENCE, Estimate, Outcome, between_files, between_pairs
-from sdr_os.bench.records import Benchmark, Correctness
+from sdr_os.bench.measure import now, this_host
+from sdr_os.bench.records import Benchmark, Correctness, Host
+from sdr_os.bench.subjects import describe
 from sdr_os.bench.workers import Job, Worker, started, take_turns
 
 logger = logging.getLogger(__name__)
 
-THRESHOLD = 0.03
+
+class Setup(Section):
+    """What both sides have in common."""
+
+    kernel_name: str
+    config: dict[str, Any]
+    host: Host
+    device: str
+    compute_path: Literal["real", "mock"]
 
 
-class Comparison(Section):
+class Comparison(Setup):
     format_version: int = 1
     kind: Literal["comparison"] = "comparison"
-    kernel_name: str
+    timestamp: str
     baseline: str
     current: str
     method: Literal["files", "interleaved"]
@@ -47,8 +58,15 @@ def compare_files(current: Path, baseline: Path, threshold: float = THRESHOLD) -
     _require_alike("hardware", old.hardware(), new.hardware())
     _require_alike("configurations", old.configuration(), new.configuration())
     _require_right(str(baseline), old.correctness)
+    setup = Setup(
+        kernel_name=new.kernel_name,
+        config=new.config.model_dump(mode="json"),
+        host=new.host,
+        device=new.device.name,
+        compute_path=new.compute_path,
+    )
     return _conclude(
-        new.kernel_name,
+        setup,
         "files",
         [
             (str(baseline), old.performance.mean_time_ms),
@@ -57,6 +75,7 @@ def compare_files(current: Path, baseline: Path, threshold: float = THRESHOLD) -
         between_files(old.performance, new.performance),
         threshold,
         new.correctness,
+        edited=[path for path, file in {baseline: old, current: new}.items() if file.is_edited],
     )
 
 
@@ -99,7 +118,18 @@ def compare_live(
     # Both times are given at the machine's mean speed, so that their ratio is the paired one.
     before = 1e3 * fmean(sample for samples, _ in taken for sample in samples)
     sides = [(baseline.label, before), (current.label, before * estimate.ratio)]
-    return _conclude(current.case, "interleaved", sides, estimate, threshold, new)
+    return _conclude(_setup_of(current), "interleaved", sides, estimate, threshold, new)
+
+
+def _setup_of(job: Job) -> Setup:
+    plan = plan_for(job.settings)
+    return Setup(
+        kernel_name=job.case,
+        config=describe(find_case(job.case), plan),
+        host=this_host(),
+        device=str(plan.probe.device),
+        compute_path="mock" if plan.probe.mock else "real",
+    )
 
 
 def _check(workers: Sequence[Worker]) -> list[Correctness]:
@@ -107,8 +137,12 @@ def _check(workers: Sequence[Worker]) -> list[Correctness]:
 
 
 def _require_alike(what: str, baseline: Mapping[str, Any], current: Mapping[str, Any]) -> None:
-    if unlike := [name for name in baseline if baseline[name] != current[name]]:
-        details = "; ".join(f"{name} was {baseline[name]}, is {current[name]}" for name in unlike)
+    details = "; ".join(
+        f"{name} was {baseline.get(name, 'not set')}, is {current.get(name, 'not set')}"
+        for name in {**baseline, **current}
+        if baseline.get(name) != current.get(name)
+    )
+    if details:
         raise InputError(
             f"unlike {what} cannot be compared: {details}.",
             "Measure both alike on one machine, or interleave two revisions with --git.",
@@ -116,26 +150,26 @@ def _require_alike(what: str, baseline: Mapping[str, Any], current: Mapping[str,
 
 
 def _require_right(baseline: str, correctness: Correctness) -> None:
-    if not correctness.passed:
+    if not correctness.is_right:
         raise InputError(f"the baseline {baseline} gave a wrong result, so its time means nothing.")
 
 
 def _conclude(
-    case: str,
+    setup: Setup,
     method: Literal["files", "interleaved"],
     sides: Sequence[tuple[str, float]],
     estimate: Estimate,
     threshold: float,
     correctness: Correctness,
+    edited: Sequence[Path] = (),
 ) -> Comparison:
     """`sides` are the baseline's and the current name, each with its time in ms."""
     (baseline, before), (current, after) = sides
-    right = correctness.passed and not correctness.faults()
     verdict: Outcome | Literal["wrong result"] = (
-        estimate.outcome(threshold) if right else "wrong result"
+        estimate.outcome(threshold) if correctness.is_right else "wrong result"
     )
     lines = [
-        f"### {case}: {verdict}",
+        f"### {setup.kernel_name}: {verdict}",
         "",
         "| | measured | time |",
         "| --- | --- | ---: |",
@@ -150,8 +184,14 @@ def _conclude(
     if verdict == "inconclusive":
         remedy = "interleave revisions with `--git`" if method == "files" else "raise `--seconds`"
         lines.append(f"The interval spans the threshold. For a narrower one, {remedy}.")
+    if setup.compute_path == "mock":
+        lines += ["", "Warning: both ran on a fake device (mock), and say nothing of a real one."]
+    for name in map(_code, map(str, edited)):
+        advice = "`sdr-os bench verify-receipt` tells more."
+        lines += ["", f"Warning: {name} was changed after it was measured. {advice}"]
     return Comparison(
-        kernel_name=case,
+        **dict(setup),
+        timestamp=now(),
         baseline=baseline,
         current=current,
         method=method,

@@ -71,7 +71,7 @@ def _schema(claim: Claim) -> Faults:
     if claim.document["kind"] not in ("run", "benchmark"):
         yield f"its kind is {claim.document['kind']!r}, not 'run' or 'benchmark'"
         return
-    parse(Receipt if claim.is_run else Benchmark, claim.document, claim.path)
+    parse(Receipt if claim.is_run else Benchmark, claim.document, claim.path, strict=True)
     datetime.fromisoformat(claim.document["timestamp"])
 
 
@@ -166,7 +166,7 @@ def _consistent_case(case: Mapping[str, Any]) -> Faults:
     figures = {name: part.model_dump(exclude={"recommendation"}) for name, part in derived.items()}
     yield from _differences(case, figures)
     steps = config["envs"] * config["horizon"]
-    if config["batch_size"] not in (config["envs"], steps // config["minibatches"]):
+    if config["batch_size"] not in (config["envs"], steps // (config["minibatches"] or 1)):
         yield "config.batch_size is neither the environments nor a minibatch"
     if stated.work.steps < steps:
         yield "a sample has fewer steps than config.envs times config.horizon"

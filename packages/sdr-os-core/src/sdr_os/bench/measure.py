@@ -7,6 +7,7 @@ from time import perf_counter
 from sdr_os.bench import roofline
 from sdr_os.bench.cases import Case, Overrides, find_case, plan_for
 from sdr_os.bench.records import Benchmark, Config, Correctness, Host, Performance
+from sdr_os.bench.subjects import describe
 from sdr_os.bench.workers import FEWEST_TURNS, Job, started, take_turns
 from sdr_os.config.threads import thread_count
 from sdr_os.plugins.host import processor_name, software_versions
@@ -70,27 +71,9 @@ def _record(name: str, case: Case, samples_ms: list[list[float]]) -> Benchmark:
         device=record,
         on_device=case.learns or case.plan.engine.devices is not None or device.kind == "cpu",
         host=this_host(),
-        config=_config(case),
+        config=Config(**describe(type(case), case.plan), dtype=case.dtype, seeds=case.seeds),
         correctness=correctness,
         performance=performance,
         roofline=roofline.place(performance, ceilings),
         versions=software_versions(),
     ).sealed()
-
-
-def _config(case: Case) -> Config:
-    plan, settings = case.plan, case.plan.settings
-    minibatch = plan.steps_per_iteration // settings.ppo.minibatches
-    return Config(
-        task=plan.task.name,
-        robot=plan.task.robot.name,
-        backend=plan.backend.name,
-        engine=plan.engine.name,
-        learner=plan.learner.name,
-        threads=plan.threads,
-        batch_size=minibatch if case.learns else settings.training.envs,
-        dtype=case.dtype,
-        **settings.training.model_dump(include={"envs", "horizon"}),
-        **settings.network.model_dump(include={"actor", "critic", "activation", "symmetry"}),
-        **settings.ppo.model_dump(include={"epochs", "minibatches"}),
-    )

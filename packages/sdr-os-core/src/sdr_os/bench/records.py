@@ -6,16 +6,18 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from statistics import fmean, stdev
-from tempfile import TemporaryFile
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, model_validator
 
 from sdr_os.api import InputError, Section
-from sdr_os.files import parse, reading, write_whole
+from sdr_os.config.sources import flatten
+from sdr_os.files import parse, reading
 from sdr_os.runs.receipt import DeviceRecord
 
 MOST_BYTES = 16 << 20
+Milliseconds = Annotated[float, Field(gt=0, le=1e12)]
+"""The limit, some 30 years, keeps sums and squares finite."""
 
 
 class Agreement(Section):
@@ -38,9 +40,9 @@ class Correctness(Section):
     """The worst figures of all parts."""
 
     passed: bool
-    max_abs_error: float
-    mean_abs_error: float
-    correlation: float
+    max_abs_error: float = Field(ge=0)
+    mean_abs_error: float = Field(ge=0)
+    correlation: float = Field(ge=-1, le=1)
     parts: dict[str, Agreement] = Field(min_length=1)
 
     @classmethod
@@ -52,6 +54,11 @@ class Correctness(Section):
             correlation=min(part.correlation for part in parts.values()),
             parts=parts,
         )
+
+    @property
+    def is_right(self) -> bool:
+        """By its own word, and by that of every part."""
+        return self.passed and not self.faults()
 
     def faults(self) -> list[str]:
         return [
@@ -73,14 +80,14 @@ class Work(Section):
 
 
 class Performance(Section):
-    mean_time_ms: PositiveFloat
+    mean_time_ms: Milliseconds
     std_dev_ms: float = Field(ge=0)
-    throughput_gflops: float | None
-    bandwidth_gb_s: float | None
-    steps_per_second: float
+    throughput_gflops: PositiveFloat | None
+    bandwidth_gb_s: PositiveFloat | None
+    steps_per_second: PositiveFloat
     work: Work
     samples_per_process: tuple[PositiveInt, ...] = Field(min_length=1)
-    samples_ms: tuple[PositiveFloat, ...]
+    samples_ms: tuple[Milliseconds, ...]
     """In the order in which they were taken."""
 
     @model_validator(mode="after")
@@ -120,43 +127,52 @@ class Ceilings(Section):
 class Roofline(Section):
     """All null where no network runs."""
 
-    arithmetic_intensity: float | None = None
+    arithmetic_intensity: PositiveFloat | None = None
     """FLOP per byte."""
     bottleneck: Literal["compute", "memory"] | None = None
     """The lower ceiling at that intensity."""
-    efficiency_pct: float | None = None
+    efficiency_pct: PositiveFloat | None = None
     """Throughput as a share of that ceiling."""
     recommendation: str | None = None
     ceilings: Ceilings | None = None
 
 
 class Config(Section):
-    """With the hardware, all that must be equal for two times to be comparable."""
+    """With the hardware, all that must be equal for two times to be comparable.
+
+    What the case does not use is null.
+    """
 
     task: str
     robot: str
     backend: str
     engine: str
-    learner: str
-    threads: int
-    envs: int
-    horizon: int
-    batch_size: int
+    learner: str | None = None
+    threads: PositiveInt
+    envs: PositiveInt
+    horizon: PositiveInt
+    batch_size: PositiveInt
     """Rows in one pass: a minibatch where the case learns, else the environments."""
     dtype: str
-    actor: tuple[int, ...]
-    critic: tuple[int, ...]
-    activation: str
-    symmetry: bool
-    epochs: int
-    minibatches: int
+    actor: tuple[PositiveInt, ...] | None = None
+    critic: tuple[PositiveInt, ...] | None = None
+    activation: str | None = None
+    symmetry: bool | None = None
+    epochs: PositiveInt | None = None
+    minibatches: PositiveInt | None = None
+    seeds: tuple[int, ...] | None = None
+    """Of the samples, where a seed decides how long one takes."""
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    """The other settings that the case uses and that are not at their defaults."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The SHA-256 of a task's or a robot's own files."""
 
 
 class Host(Section):
     processor: str
     architecture: str
     system: str
-    cores: int
+    cores: PositiveInt
     """That the process was allowed."""
 
 
@@ -183,21 +199,29 @@ class Benchmark(Section):
         document = read_json(path)
         if document.get("kind") != "benchmark":
             raise InputError(f"{path} is not a benchmark.", "Make one with: sdr-os bench run")
-        return parse(cls, document, path)
+        return parse(cls, document, path, strict=True)
 
     def sealed(self) -> Self:
         return self.model_copy(update={"sha256": digest(self.model_dump(exclude={"sha256"}))})
+
+    @property
+    def is_edited(self) -> bool:
+        return self.sha256 != digest(self.model_dump(exclude={"sha256"}, exclude_unset=True))
 
     def hardware(self) -> dict[str, Any]:
         device = {"device": self.device.name, "device kind": self.device.kind}
         return {**self.host.model_dump(), **device, "compute_path": self.compute_path}
 
     def configuration(self) -> dict[str, Any]:
-        return {"kernel_name": self.kernel_name, **self.config.model_dump()}
+        """By dotted name. What is null is left out, so that a later release may add to it."""
+        used = flatten(self.config.model_dump(exclude_none=True))
+        return {"kernel_name": self.kernel_name, **dict(used)}
 
 
 def digest(values: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+    """Every number counts as a float, since tools such as jq rewrite 384.0 as 384."""
+    plain = json.loads(json.dumps(values), parse_int=float)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -208,20 +232,3 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{path} does not hold a JSON object.")
     return document
-
-
-def prepare_output(*paths: Path | None) -> None:
-    """Make their folders, and fail before the minutes of measuring rather than after them."""
-    for path in filter(None, paths):
-        try:
-            if path.exists() and not path.is_file():
-                raise InputError(f"cannot write {path}: it is not a plain file.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=path.parent).close()
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}.") from error
-
-
-def write_record(path: Path, record: BaseModel) -> None:
-    prepare_output(path)
-    write_whole(path, record.model_dump_json(indent=2) + "\n")

@@ -6,8 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sdr_os.api import InputError
+from sdr_os.bench import THRESHOLD
 from sdr_os.bench.cases import Overrides
-from sdr_os.bench.comparison import THRESHOLD, Comparison, compare_live, shared_settings
+from sdr_os.bench.comparison import Comparison, compare_live, shared_settings
 from sdr_os.bench.workers import Job
 
 WORKING_TREE = "."

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from time import perf_counter
 from typing import IO, Any, cast
 
@@ -15,6 +16,8 @@ from sdr_os.api import InputError, RunError
 from sdr_os.bench.cases import Overrides
 
 FEWEST_TURNS = 4
+LAST_LINES = 4
+"""Of a traceback, these hold the place and the error."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,13 @@ class Job:
 class Worker:
     def __init__(self, job: Job) -> None:
         paths = [*map(str, job.sources), *filter(None, [os.environ.get("PYTHONPATH")])]
+        self._name = f"the revision {job.label}" if job.sources else ""
+        self._log = TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sdr_os.bench.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self._log,
             text=True,
             bufsize=1,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
@@ -50,11 +56,13 @@ class Worker:
 
     def receive(self) -> Any:
         if not (line := self._replies.readline()):
-            raise RunError(f"a benchmark's worker ended with status {self._process.wait()}.")
+            status, said = self._process.wait(), self._take_log().splitlines()[-LAST_LINES:]
+            name = self._name or "a benchmark's worker"
+            raise RunError("\n  ".join([f"{name} ended with status {status}.", *said]))
         reply = json.loads(line)
         if "answer" not in reply:
             kind = InputError if reply["status"] == InputError.exit_status else RunError
-            raise kind(reply["cause"], reply["fix"])
+            raise kind(": ".join(filter(None, [self._name, reply["cause"]])), reply["fix"])
         return reply["answer"]
 
     def ask(self, request: str) -> Any:
@@ -65,6 +73,17 @@ class Worker:
         """It holds nothing worth an orderly exit, which takes a framework half a second."""
         self._process.kill()
         self._process.communicate()
+        with self._log:
+            # A crash is told by `receive`, and only the first.
+            if "Traceback" not in (log := self._take_log()):
+                sys.stderr.write(log)
+
+    def _take_log(self) -> str:
+        """What the process printed, once it has ended."""
+        self._log.seek(0)
+        text = self._log.read()
+        self._log.truncate(0)
+        return text
 
 
 @contextmanager

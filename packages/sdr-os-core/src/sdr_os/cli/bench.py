@@ -9,6 +9,7 @@ import typer
 from rich.text import Text
 from typer import Argument, Option
 
+from sdr_os.bench import THRESHOLD
 from sdr_os.cli import bench_targets
 from sdr_os.cli.bench_options import (
     GATE_ROUNDS,
@@ -18,7 +19,9 @@ from sdr_os.cli.bench_options import (
     RoundsOption,
     SecondsOption,
     Subject,
+    file_name,
     finite,
+    inputs_of,
     with_subject,
 )
 from sdr_os.cli.output import JsonFlag, out, print_json, print_table, stdout_reserved
@@ -48,9 +51,9 @@ def run(
 ) -> None:
     """Time one case, and check its result against a plain reference."""
     from sdr_os.bench.measure import measure
-    from sdr_os.bench.records import prepare_output, write_record
+    from sdr_os.bench.outputs import prepare_outputs, write_record
 
-    prepare_output(output)
+    prepare_outputs(output, inputs=inputs_of(subject))
     with stdout_reserved():
         benchmark = measure(case, subject, processes=processes, seconds=seconds)
     if output:
@@ -73,10 +76,13 @@ def compare(
         str | None, Option(metavar="FILE|REV", help="Default: the accepted one; with --git, HEAD.")
     ] = None,
     output: OutputOption = None,
-    summary: Annotated[Path | None, Option(metavar="FILE", help="Write the Markdown too.")] = None,
+    summary: Annotated[
+        Path | None, Option(metavar="FILE", parser=file_name, help="Write the Markdown too.")
+    ] = None,
     threshold: Annotated[
-        float, Option(min=0, max=1, callback=finite, help="The slowdown to tolerate; 0.03 is 3%.")
-    ] = 0.03,
+        float,
+        Option(min=0, max=1, callback=finite, help="The slowdown to tolerate, as a fraction."),
+    ] = THRESHOLD,
     baselines: BaselinesOption = BASELINES,
     git: Annotated[bool, Option("--git", help="Interleave two revisions, here and now.")] = False,
     case: CaseOption = "iteration",
@@ -87,24 +93,32 @@ def compare(
     """Say whether something became slower. The flags after --git hold only with it."""
     from sdr_os.bench.baselines import find_baseline
     from sdr_os.bench.comparison import compare_files
-    from sdr_os.bench.records import prepare_output, write_record
+    from sdr_os.bench.outputs import prepare_outputs, write_record
     from sdr_os.bench.revisions import compare_revisions
     from sdr_os.files import write_whole
 
-    prepare_output(output, summary)
+    if baseline == "":
+        raise InputError("--baseline is empty.", "Name a baseline, or leave the flag out.")
     if git:
+        prepare_outputs(output, summary, inputs=inputs_of(subject))
         effort = {"seconds": seconds, "threshold": threshold}
         with stdout_reserved():
             found = compare_revisions(
                 current, baseline or "HEAD", case, subject, rounds=rounds, **effort
             )
-    elif (subject, case) != ({"task": "walk"}, "iteration"):
+    elif (subject, case, seconds, rounds) != (
+        {"task": "walk"},
+        "iteration",
+        GATE_SECONDS,
+        GATE_ROUNDS,
+    ):
         raise InputError(
-            "a file says itself what was timed.", "Leave those flags out, or add --git."
+            "a file says itself what was timed, and for how long.",
+            "Leave those flags out, or add --git.",
         )
     else:
         old = Path(baseline) if baseline else find_baseline(Path(current), baselines)
-        _keep_inputs([Path(current), old], [output, summary])
+        prepare_outputs(output, summary, inputs=[Path(current), old])
         found = compare_files(Path(current), old, threshold)
     if output:
         write_record(output, found)
@@ -148,19 +162,18 @@ def verify_receipt(
     raise typer.Exit(1 if failed else 0)
 
 
-def _keep_inputs(inputs: list[Path], outputs: list[Path | None]) -> None:
-    for output in outputs:
-        if output and output.resolve() in [each.resolve() for each in inputs]:
-            raise InputError(f"{output} is being compared, so it cannot be the output too.")
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number} {one if number == 1 else many}"
 
 
 def _print_benchmark(benchmark: Benchmark) -> None:
     config, speed, roofline = benchmark.config, benchmark.performance, benchmark.roofline
     fake = ", FAKE DEVICE" if benchmark.compute_path == "mock" else ""
-    samples = f"{len(speed.samples_ms)} samples, {len(speed.samples_per_process)} processes"
+    samples = _count(len(speed.samples_ms), "sample", "samples")
+    samples += ", " + _count(len(speed.samples_per_process), "process", "processes")
+    parts = config.engine, config.learner, _count(config.threads, "thread", "threads")
     rows = {
-        "on": f"{config.backend} ({benchmark.device.name}{fake}), {config.engine}, "
-        f"{config.learner}, {config.threads} threads",
+        "on": f"{config.backend} ({benchmark.device.name}{fake}), {', '.join(filter(None, parts))}",
         "time": f"{speed.mean_time_ms:,.2f} ms, deviation {speed.std_dev_ms:,.2f} ms ({samples})",
         "speed": f"{speed.steps_per_second:,.0f} steps/s",
     }

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
+from sdr_os.cli.output import stdout_reserved
 from sdr_os.cli.train import (
     BackendOption,
     DeviceOption,
@@ -29,15 +31,32 @@ def finite(value: float | None) -> float | None:
     return value
 
 
+def file_name(text: str) -> Path:
+    """`Path` would drop a last slash, and so make a file of what was meant as a folder."""
+    if os.path.basename(text) in ("", ".", ".."):  # noqa: PTH119
+        raise BadParameter(f"'{text}' is not a file's name.")
+    return Path(text)
+
+
 Subject = dict[str, Any]
 CaseOption = Annotated[str, Option(metavar="NAME", help=CASES)]
-OutputOption = Annotated[Path | None, Option(metavar="FILE", help="Write the result as JSON.")]
+OutputOption = Annotated[
+    Path | None, Option(metavar="FILE", parser=file_name, help="Write the result as JSON.")
+]
 SecondsOption = Annotated[
     float, Option(min=0, max=3600, callback=finite, metavar="S", help="How long to sample.")
 ]
 RoundsOption = Annotated[
     int, Option(min=1, metavar="N", help="Most pairs of processes, for a slowdown in doubt.")
 ]
+
+
+def inputs_of(subject: Subject) -> list[Path]:
+    from sdr_os.bench.cases import plan_for
+    from sdr_os.bench.subjects import own_files
+
+    with stdout_reserved():
+        return list(own_files(plan_for(subject)).values())
 
 
 def _subject(

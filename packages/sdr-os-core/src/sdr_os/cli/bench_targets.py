@@ -18,7 +18,9 @@ from sdr_os.cli.bench_options import (
     RoundsOption,
     SecondsOption,
     Subject,
+    file_name,
     finite,
+    inputs_of,
     with_subject,
 )
 from sdr_os.cli.output import out, print_table, stdout_reserved
@@ -39,7 +41,7 @@ def loop(
     """The whole training loop runs at half the speed of bare physics."""
     from sdr_os.bench.targets.loop import loop_against_physics
 
-    _report(lambda: loop_against_physics(subject, iterations), output)
+    _report(subject, lambda: loop_against_physics(subject, iterations), output)
 
 
 @target.command()
@@ -53,14 +55,19 @@ def walk(
     within: Annotated[
         float | None, Option(min=0, callback=finite, metavar="S", help="A limit on the median.")
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE.svg", help="Error against time.")] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.svg", parser=file_name, help="Error against time.")
+    ] = None,
     output: OutputOption = None,
 ) -> None:
     """Time to walk from process start: steps to pass, overhead and memory."""
     from sdr_os.bench.targets.walk import time_to_walk
 
     _report(
-        lambda: time_to_walk(subject, seeds, stock=stock, within=within, plot=plot), output, plot
+        subject,
+        lambda: time_to_walk(subject, seeds, stock=stock, within=within, plot=plot),
+        output,
+        plot,
     )
 
 
@@ -70,7 +77,7 @@ def speed(subject: Subject, seconds: SecondsOption = 10, output: OutputOption = 
     """On a GPU, three times the stock baseline's steps/s at its own sizes."""
     from sdr_os.bench.targets.stock import speed_against_stock
 
-    _report(lambda: speed_against_stock(subject, seconds), output)
+    _report(subject, lambda: speed_against_stock(subject, seconds), output)
 
 
 @target.command()
@@ -79,7 +86,7 @@ def envs(subject: Subject, seconds: SecondsOption = 15, output: OutputOption = N
     """With ten times the environments, a step costs the same and memory is linear."""
     from sdr_os.bench.targets.scaling import more_environments
 
-    _report(lambda: more_environments(subject, seconds), output)
+    _report(subject, lambda: more_environments(subject, seconds), output)
 
 
 @target.command()
@@ -92,7 +99,7 @@ def steps(
     """With ten times the steps, memory is flat."""
     from sdr_os.bench.targets.scaling import more_steps
 
-    _report(lambda: more_steps(subject, steps), output)
+    _report(subject, lambda: more_steps(subject, steps), output)
 
 
 @target.command()
@@ -110,13 +117,15 @@ def gate(
     from sdr_os.bench.targets.trial import try_gate
 
     counts = {"same": same, "planted": planted, "rounds": rounds}
-    _report(lambda: try_gate(case, subject, seconds=seconds, **counts), output)
+    _report(subject, lambda: try_gate(case, subject, seconds=seconds, **counts), output)
 
 
-def _report(measure: Callable[[], Report], output: Path | None, *others: Path | None) -> None:
-    from sdr_os.bench.records import prepare_output, write_record
+def _report(
+    subject: Subject, measure: Callable[[], Report], output: Path | None, *others: Path | None
+) -> None:
+    from sdr_os.bench.outputs import prepare_outputs, write_record
 
-    prepare_output(output, *others)
+    prepare_outputs(output, *others, inputs=inputs_of(subject))
     with stdout_reserved():
         report = measure()
     if output:
