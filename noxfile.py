@@ -4,6 +4,7 @@ Each session makes its own environment from `uv.lock`. With `--no-venv` nothing 
 the session uses the environment that nox runs in. Arguments after `--` go to pytest.
 """
 
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -136,7 +137,7 @@ def add_device(backend: str) -> None:
 def add_timings(backend: str) -> None:
     @nox.session(name=f"bench-{backend}")
     def bench(session: nox.Session) -> None:
-        """Each benchmark case against its baseline, failing on 3%; then a matrix of sizes."""
+        """Each benchmark case against its baseline, failing if surely slower; then more sizes."""
         install(session, [EXTRAS[backend]], ["bench"])
         session.run("python", "scripts/benchmark.py", backend)
         output = f"--benchmark-json=build/benchmarks/sizes-{backend}.json"
@@ -174,12 +175,12 @@ def bench_brief(session: nox.Session) -> None:
     pytest(session, "benchmarks", "-k", smallest, "--benchmark-disable")
 
 
-@nox.session
+@nox.session(venv_backend="none")
 def baselines(session: nox.Session) -> None:
-    """Accept what the bench sessions measured. A receipt that fails a gate is refused."""
-    install(session)
-    for result in sorted(Path("build/benchmarks").glob("*/*.json")):
-        session.run("sdr-os", "bench", "accept", result)
+    """Store the results that the bench sessions verified and found no slower."""
+    for accepted in sorted(Path("build/benchmarks").glob("*/baselines")):
+        session.log(f"taking {accepted}")
+        shutil.copytree(accepted, "baselines", dirs_exist_ok=True)
 
 
 @nox.session

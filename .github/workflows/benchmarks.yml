@@ -43,7 +43,7 @@ jobs:
           path: build/benchmarks
           retention-days: 30
 
-  # Only after every backend has passed, so that a regression never becomes the baseline by itself.
+  # Only after every backend has passed, and only for results that are no slower than before.
   baselines:
     needs: measure
     if: github.event_name == 'push'
@@ -63,5 +63,6 @@ jobs:
           git config user.name "$GITHUB_ACTOR"
           git config user.email "$GITHUB_ACTOR@users.noreply.github.com"
           git add baselines
+          if git diff --cached --quiet; then exit 0; fi
           git commit -m "Update the baselines" -m "Measured at $GITHUB_SHA."
           git push

@@ -11,9 +11,10 @@ from sdr_os.cli.bench_options import CASES as CASES_HELP
 from sdr_os.config.settings import PpoSettings
 from sdr_os.conformance.reference import reference_update
 from sdr_os.conformance.script import HORIZON, ScriptedEnvironment
-from sdr_os.learning import objective
+from sdr_os.learning import objective, ppo
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.tasks.environment import TaskEnvironment
 
 FLAGS = ["--backend", "cpu", "--envs", 16, "--horizon", 8, "--set", "threads=1"]
 QUICK = [*FLAGS, "--processes", 1, "--seconds", 0]
@@ -71,6 +72,52 @@ def test_a_stale_reward_is_found(small, monkeypatch):
     assert wrong_parts(case) == ["reward"]
 
 
+def test_lost_observations_are_found(small, monkeypatch):
+    case = cases.TaskStep(small)
+    environment, step = case.rig.environment, case.rig.environment.step
+
+    def blind(actions):
+        step(actions)
+        environment.observation[...] = 0
+
+    monkeypatch.setattr(environment, "step", blind)
+    assert wrong_parts(case) == ["observation"]
+
+
+def test_episodes_that_end_in_every_step_are_checked_too(small):
+    case = cases.TaskStep(small)
+    task = replace(case.plan.task, episode_seconds=case.plan.task.control_dt)
+    case.rig.environment = TaskEnvironment(task, case.rig.environment.engine, 0)
+    assert wrong_parts(case) == []
+    assert case.rig.environment.done.all()
+
+
+def test_a_single_sample_is_right(small):
+    least = {"training.envs": 1, "training.horizon": 1, "ppo.minibatches": 1}
+    assert wrong_parts(cases.Iteration(small | least)) == []
+
+
+@pytest.mark.parametrize("fault", ["never back", "skipped"])
+def test_faulty_turning_is_found(small, monkeypatch, fault):
+    turn = ppo.turn
+
+    def faulty(xp, shapes, directions, flat, back=False):
+        return flat if fault == "skipped" else turn(xp, shapes, directions, flat)
+
+    monkeypatch.setattr(ppo, "turn", faulty)
+    assert "actor's update in minibatches" in wrong_parts(cases.Update(small))
+
+
+def test_learning_only_the_first_minibatch_is_found(small, monkeypatch):
+    descend, firsts = ppo.Ppo.descend, {}
+
+    def faulty(self, adam, directions, batch, log_std):
+        return descend(self, adam, directions, firsts.setdefault(self, batch), log_std)
+
+    monkeypatch.setattr(ppo.Ppo, "descend", faulty)
+    assert "actor's update in minibatches" in wrong_parts(cases.Update(small))
+
+
 def test_a_lost_bias_is_found(small, monkeypatch):
     dense = cases.plain_dense(np, "relu")
     monkeypatch.setattr(cases, "plain_dense", lambda *_: lambda x, w, b, on: dense(x, w, 0, on))
@@ -117,6 +164,15 @@ def test_flops_are_those_that_torch_counts(small):
     with FlopCounterMode(display=False) as counter:
         case.call()
     assert case.work().flops == counter.get_total_flops()
+
+
+def test_a_learner_with_plain_adam_is_not_counted_as_turning(small):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    case = cases.Iteration(small | {"learner": "rsl_rl", "network.symmetry": False})
+    with FlopCounterMode(display=False) as counter:
+        case.call()
+    assert case.work().flops == pytest.approx(counter.get_total_flops(), rel=0.02)
 
 
 def test_work_follows_from_the_shapes():

@@ -21,7 +21,12 @@ def compare(cli, current, baseline, *flags):
 
 @pytest.mark.parametrize(
     ("factor", "verdict", "status"),
-    [(2, "regression", 1), (1.1, "inconclusive", 0), (0.5, "improvement", 0)],
+    [
+        (2, "regression", 1),
+        (1.1, "regression", 1),
+        (1.04, "inconclusive", 0),
+        (0.5, "improvement", 0),
+    ],
 )
 def test_two_files(cli, benchmark_file, tmp_path, factor, verdict, status):
     old, new = benchmark_file("old.json"), benchmark_file(means=[100 * factor] * 3)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from sdr_os.bench.gates import GATES, verify_receipt
+from sdr_os.evaluation.table import FRESH
 from sdr_os.plugins.registry import installed
 
 GPU = {"device.kind": "tpu", "device.peak_memory": 1 << 30}
@@ -19,6 +20,7 @@ def passing_receipt(balance_run, doctor):
     path = balance_run / "receipt.json"
     receipt = json.loads(path.read_text())
     checks = [check | {"value": check["limit"]} for check in receipt["checks"]]
+    checks += [check | {"condition": check["condition"] + FRESH} for check in checks]
     when = {"steps_to_pass": receipt["steps"], "seconds_to_pass": receipt["seconds"]}
     return doctor(path, {"passed": True, "checks": checks, **when})
 
@@ -62,10 +64,17 @@ def test_a_doctored_benchmark(benchmark_file, doctor, accelerator, changes, gate
 
 RUN_FAULTS = [
     ({}, set()),
-    ({"seed": "one"}, {"schema"}),
+    ({"diverged": "1"}, {"schema"}),
     ({"compute_path": "mock"}, {"compute_path"}),
-    ({"backend": "big"}, {"device"}),
-    (GPU | {"backend": "big", "device.peak_memory": None}, {"gpu"}),
+    ({"backend": "big"}, {"device", "consistent"}),
+    (GPU | {"backend": "big", "device.peak_memory": None}, {"gpu", "consistent"}),
+    (GPU | {"backend": "tpu"}, {"device", "consistent"}),
+    ({"robot": "go2"}, {"consistent"}),
+    ({"threads": -1}, {"consistent"}),
+    ({"seconds_to_pass": 1e-6}, {"consistent"}),
+    ({"seconds_to_pass": 1e-6, "steps_to_pass": 1}, {"consistent"}),
+    ({"files.other": "00"}, {"hashes"}),
+    ({"versions.sdr-os-torch": ...}, {"versions"}),
     ({"passed": False}, {"correctness", "consistent"}),
     ({"checks.0.value": 1e9, "checks.0.at_least": False}, {"correctness", "consistent"}),
     ({"checks": []}, {"correctness"}),
@@ -91,6 +100,20 @@ def test_every_gate_is_tried(faults):
     assert set().union({"hashes"}, *(gates for _, gates in faults)) == set(GATES)
 
 
+def test_a_pass_needs_its_confirmation(passing_receipt, doctor):
+    first = json.loads(passing_receipt.read_text())["checks"][:1]
+    assert failed(doctor(passing_receipt, {"checks": first})) == {"correctness"}
+
+
+def test_a_pass_cannot_come_before_its_row_in_the_log(passing_receipt, doctor):
+    rows = [{"format_version": 1, "steps": 128 * n, "seconds": 10.0 * n} for n in (1, 2, 3)]
+    log = "".join(json.dumps(row) + "\n" for row in rows)
+    passing_receipt.with_name("metrics.jsonl").write_text(log)
+    early = {"seconds": 30.0, "steps_to_pass": 256, "seconds_to_pass": 12.0}
+    assert failed(doctor(passing_receipt, early)) == {"consistent"}
+    assert not failed(doctor(passing_receipt, {"seconds_to_pass": 19.9}))
+
+
 def test_a_true_receipt_of_a_failed_run_fails_only_correctness(balance_run):
     assert failed(balance_run) == {"correctness"}
 
@@ -105,6 +128,7 @@ def test_a_policy_must_be_the_one_that_was_tested(passing_receipt, name):
 
 def test_requiring_a_gpu(benchmark_file, passing_receipt, doctor, accelerator):
     assert failed(passing_receipt, require_gpu=True) == {"gpu"}
+    passing_receipt.with_name("config.toml").unlink()
     assert not failed(doctor(passing_receipt, GPU | {"backend": "big"}), require_gpu=True)
     case = doctor(benchmark_file(), GPU | {"config.backend": "big"}, reseal=True)
     assert not failed(case, require_gpu=True)

@@ -58,6 +58,20 @@ def test_files_hold_the_truth_and_see_only_large_changes(processes):
     assert outcomes(doubled)["regression"] >= 0.9 * TRIALS
 
 
+@pytest.mark.parametrize(("scatter", "outcome"), [(0.01, "regression"), (0.1, "inconclusive")])
+def test_files_see_ten_percent_only_on_a_steady_machine(scatter, outcome):
+    old, new = (
+        Performance.of([[mean * (1 - scatter), mean * (1 + scatter)] * 5] * 3, Work(steps=1))
+        for mean in (100, 110)
+    )
+    assert between_files(old, new).outcome(0.03) == outcome
+
+
+def test_one_sample_shows_no_steadiness():
+    old, new = (Performance.of([[mean]], Work(steps=1)) for mean in (100, 120))
+    assert between_files(old, new).outcome(0.03) == "inconclusive"
+
+
 def test_more_samples_in_one_process_buy_no_certainty():
     few, many = (Performance.of([[1.0] * n], Work(steps=1)) for n in (4, 1000))
     assert between_files(few, few) == between_files(many, many)

@@ -17,6 +17,7 @@ from sdr_os.bench import checks, roofline
 from sdr_os.bench.launches import Launch, launch
 from sdr_os.bench.plain_ppo import Actor
 from sdr_os.bench.records import Agreement, Work
+from sdr_os.bench.update_checks import check_update, precision
 from sdr_os.config.sources import from_environment, from_mapping
 from sdr_os.errors import suggest
 from sdr_os.learning import Ppo
@@ -90,7 +91,7 @@ class Case(ABC):
 
     @property
     def dtype(self) -> str:
-        return checks.precision(self.rig) if self.learns else "float32"
+        return precision(self.rig) if self.learns else "float32"
 
     def warm_up(self) -> None:
         for _ in range(WARM_UP_CALLS):
@@ -145,7 +146,7 @@ class TaskStep(Case):
             self.rig.environment.step(actions)
 
     def check(self) -> dict[str, Agreement]:
-        return _check_task(self.rig)
+        return checks.check_task(self.rig)
 
 
 class Inference(Case):
@@ -204,7 +205,7 @@ class Iteration(Case):
         self.rig.environment.take_statistics()
 
     def check(self) -> dict[str, Agreement]:
-        return _check_task(self.rig) | checks.check_update(self.rig)
+        return _check_iteration(self.rig)
 
     def work(self) -> Work:
         return roofline.work_of(self._products(), self.plan.steps_per_iteration, self.dtype)
@@ -215,7 +216,8 @@ class Iteration(Case):
 
     def _learning(self) -> list[roofline.Product]:
         sizes = self.training.envs, self.training.horizon
-        return roofline.learning(self._learner.networks(), *sizes, self.plan.settings.ppo)
+        networks, turns = self._learner.networks(), isinstance(self._learner, Ppo)
+        return roofline.learning(networks, *sizes, self.plan.settings.ppo, turns=turns)
 
 
 class Update(Iteration):
@@ -239,7 +241,7 @@ class Update(Iteration):
         self._ppo.learn(self._rollout, next(self._seeds))
 
     def check(self) -> dict[str, Agreement]:
-        return checks.check_update(self.rig)
+        return check_update(self.rig)
 
     def _products(self) -> list[roofline.Product]:
         return self._learning()
@@ -255,7 +257,7 @@ class StartUp(Case):
         self._latest = launch(self.settings, lambda run, _: _has_rows(run.metrics))
 
     def check(self) -> dict[str, Agreement]:
-        return _check_task(self.rig) | checks.check_update(self.rig)
+        return _check_iteration(self.rig)
 
     def warm_up(self) -> None:
         """One start fills the caches of files, bytecode and kernels."""
@@ -320,8 +322,8 @@ def require_open_end(plan: Plan) -> None:
         )
 
 
-def _check_task(rig: Rig) -> dict[str, Agreement]:
-    return {"joints' motion": checks.check_physics(rig), "reward": checks.check_rewards(rig)}
+def _check_iteration(rig: Rig) -> dict[str, Agreement]:
+    return checks.check_task(rig) | check_update(rig)
 
 
 def _has_rows(metrics: Path) -> bool:

@@ -1,6 +1,5 @@
 """Whether what is timed is right. Each check runs the fast path at its timed size."""
 
-from collections.abc import Iterable
 from typing import Any, cast
 
 import mujoco
@@ -11,15 +10,13 @@ from sdr_os.api import (
     Array,
     Arrays,
     Dynamics,
-    Environment,
-    Networks,
+    Engine,
     Pose,
     Readings,
     Scene,
     Tensors,
 )
-from sdr_os.bench import plain_ppo
-from sdr_os.bench.plain_ppo import Steps, Values
+from sdr_os.bench.plain_ppo import Values
 from sdr_os.bench.records import Agreement
 from sdr_os.evaluation.examiner import REFERENCE_ENGINE
 from sdr_os.math.arrays import NumpyArrays, derive_seed
@@ -32,8 +29,6 @@ from sdr_os.training.rig import Rig
 ROUNDING = 1e-4
 OTHER_SOLVER = 0.25
 """Another engine's contacts differ. Joints in the wrong order, or still, give 1 or more."""
-UPDATE = {True: 0.01, False: 0.15}
-"""By whether layers are float32. Adam makes a whole step of a gradient that rounding flipped."""
 
 NOT_FINITE = 1e30
 """Stands for the error of a result that is not a number, since JSON has no infinity."""
@@ -52,11 +47,6 @@ def agreement(found: ArrayLike, wanted: ArrayLike, reference: str, tolerance: fl
         relative_error=errors.mean() / np.fmax(np.abs(theirs).mean(), 1e-12),
         tolerance=tolerance,
     )
-
-
-def precision(rig: Rig) -> str:
-    """What the learner's layers compute in."""
-    return str(getattr(rig.device, "precision", "float32")).rpartition(".")[2]
 
 
 def random_actions(rig: Rig, steps: int) -> Values:
@@ -114,23 +104,39 @@ def _plain_physics(scene: Scene, start: Pose, targets: Values) -> Values:
     return path
 
 
-def check_rewards(rig: Rig) -> Agreement:
-    """The task's step, against its terms run eagerly in float64 on the same readings."""
-    fast, arrays = rig.environment, rig.environment.arrays
-    echo = _Echo(fast)
-    plain, found, wanted = TaskEnvironment(fast.task, echo, 0), [], []
-    for actions in random_actions(rig, 4):
-        plain.load_state(fast.state())
-        fast.step(arrays.asarray(actions))
-        plain.step(actions)
-        # Where an episode ended, the readings are already those of the next.
-        goes_on = arrays.to_numpy(fast.done) == 0
-        found.append(arrays.to_numpy(fast.reward)[goes_on])
-        wanted.append(plain.reward[goes_on])
-    return agreement(_joined(found), _joined(wanted), "the terms in float64", ROUNDING)
+def check_task(rig: Rig) -> dict[str, Agreement]:
+    """The physics; then the task's step, against itself run eagerly in float64.
+
+    That takes the same readings and the same random draws.
+    """
+    physics, fast, arrays = check_physics(rig), rig.environment, rig.environment.arrays
+    engine, tap = fast.engine, _Tap(fast.engine)
+    plain = TaskEnvironment(fast.task, _Echo(tap, scene_for(fast.task, fast.envs, 1)), 0)
+    found: dict[str, list[Array]] = {"reward": [], "observation": []}
+    wanted: dict[str, list[Array]] = {name: [] for name in found}
+    fast.engine = cast(Engine, tap)
+    try:
+        for seed, actions in enumerate(random_actions(rig, 4)):
+            plain.load_state(fast.state())
+            for environment, results in ((fast, found), (plain, wanted)):
+                arrays.seed(seed)
+                environment.step(environment.arrays.asarray(actions))
+                for name, rows in results.items():
+                    rows.append(environment.arrays.to_numpy(getattr(environment, name)))
+    finally:
+        fast.engine = engine
+    reference = "the task in float64"
+    parts = {name: agreement(found[name], wanted[name], reference, ROUNDING) for name in found}
+    return {"joints' motion": physics, **parts}
 
 
 class _Float64(NumpyArrays):
+    """Its random numbers come from another library's stream."""
+
+    def __init__(self, source: Arrays) -> None:
+        self._source = source
+        super().__init__()
+
     def asarray(self, values: ArrayLike) -> Array:
         array = np.array(values)
         return array.astype(np.float64) if array.dtype.kind == "f" else array
@@ -138,78 +144,55 @@ class _Float64(NumpyArrays):
     def zeros(self, *shape: int) -> Array:
         return np.zeros(shape)
 
+    def uniform(self, *shape: int) -> Array:
+        return self.asarray(self._source.to_numpy(self._source.uniform(*shape)))
+
+    def normal(self, *shape: int) -> Array:
+        return self.asarray(self._source.to_numpy(self._source.normal(*shape)))
+
+
+class _Tap:
+    """An engine that keeps what it read after its latest step, and after its latest reset."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.after_step = self.after_reset = self._read()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._engine, name)
+
+    def step(self, targets: Array) -> None:
+        self._engine.step(targets)
+        self.after_step = self._read()
+
+    def reset(self, which: Array, pose: Pose) -> None:
+        self._engine.reset(which, pose)
+        self.after_reset = self._read()
+
+    def _read(self) -> Tensors:
+        return {name: self.arrays.to_numpy(x) for name, x in vars(self.readings).items()}
+
 
 class _Echo:
-    """An engine that simulates nothing, and reads what another environment's engine reads."""
+    """An engine that simulates nothing, and reads what a tapped one has read."""
 
-    def __init__(self, source: TaskEnvironment) -> None:
-        self._source = source.engine
-        self.arrays: Arrays = _Float64()
-        self.readings = Readings.allocate(scene_for(source.task, source.envs, 1), self.arrays)
+    def __init__(self, tap: _Tap, scene: Scene) -> None:
+        self._tap = tap
+        self.arrays: Arrays = _Float64(tap.arrays)
+        self.readings = Readings.allocate(scene, self.arrays)
+        self.reset()
 
     def step(self, *_: Any, **__: Any) -> None:
-        for name, array in vars(self.readings).items():
-            array[...] = self._source.arrays.to_numpy(getattr(self._source.readings, name))
+        self._show(self._tap.after_step)
 
-    set_dynamics = reset = push = load_state = step
+    def reset(self, *_: Any, **__: Any) -> None:
+        self._show(self._tap.after_reset)
+
+    set_dynamics = push = load_state = reset
 
     def state(self) -> Tensors:
         return {}
 
-
-def check_update(rig: Rig) -> dict[str, Agreement]:
-    """How an iteration changes the weights, against plain PPO on the same experience.
-
-    Learners shuffle differently, so this one takes two steps on the whole batch.
-    """
-    rate, settings = 1e-4, rig.plan.settings
-    whole = {"epochs": 2, "minibatches": 1, "learning_rate": rate, "kl_target": 1e9}
-    settings = settings.model_copy(update={"ppo": settings.ppo.model_copy(update=whole)})
-    start, recorder = rig.new_networks(), _Recorder(rig.environment)
-    learner = rig.plan.learner.create(cast(Environment, recorder), start, settings, rig.device)
-    learner.iterate(seed=1)
-    old, found = _halves(start), _halves(learner.networks())
-    tolerance = UPDATE[precision(rig) == "float32"]
-    # Learners differ, harmlessly, in whether a divergence of exactly zero raises the step size.
-    for first in (1.5 * rate, rate):
-        wanted = plain_ppo.update(start, recorder.steps(), settings.ppo, [first, 1.5 * first])
-        parts = {
-            f"{name}'s update": agreement(a - was, _joined(b) - was, "PPO in float64", tolerance)
-            for name, was, a, b in zip(("actor", "critic"), old, found, wanted, strict=True)
-        }
-        if all(part.passed for part in parts.values()):
-            break
-    return parts
-
-
-class _Recorder:
-    """An environment that notes what passes through it."""
-
-    def __init__(self, environment: Environment) -> None:
-        self._environment, self._copy = environment, environment.arrays.to_numpy
-        self._first = self._copy(environment.observation)
-        self._rows: list[list[Array]] = []
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._environment, name)
-
-    def step(self, actions: Array) -> None:
-        self._environment.step(actions)
-        row = (self.observation, actions, self.reward, self.done, self.timed_out)
-        self._rows.append([self._copy(array) for array in row])
-
-    def steps(self) -> Steps:
-        later, *rest = (np.array(each, dtype=np.float64) for each in zip(*self._rows, strict=True))
-        return Steps(np.concatenate([self._first[None], later]), *rest)
-
-
-def _halves(networks: Networks) -> tuple[Values, Values]:
-    actor, critic = (
-        [array for layer in layers for array in layer]
-        for layers in (networks.actor, networks.critic)
-    )
-    return _joined([*actor, networks.log_std]), _joined(critic)
-
-
-def _joined(arrays: Iterable[Array]) -> Values:
-    return np.concatenate([array.ravel() for array in arrays], dtype=np.float64)
+    def _show(self, readings: Tensors) -> None:
+        for name, array in vars(self.readings).items():
+            array[...] = readings[name]

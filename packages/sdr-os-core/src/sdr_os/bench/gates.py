@@ -15,6 +15,8 @@ from pydantic import ValidationError
 from sdr_os.api import Check, InputError
 from sdr_os.bench.records import Benchmark, Correctness, Performance, Roofline, digest, read_json
 from sdr_os.bench.roofline import place
+from sdr_os.bench.witnesses import contradictions
+from sdr_os.evaluation.table import FRESH
 from sdr_os.files import parse
 from sdr_os.learning.networks import weights_sha256
 from sdr_os.plugins.host import LIBRARIES
@@ -87,8 +89,13 @@ def _device(claim: Claim) -> Faults:
         yield "the device has no name"
     if backend and device["kind"] != backend.kind:
         yield f"the backend '{name}' runs on {backend.kind}, and the device is {device['kind']}"
-    if not backend and device["kind"] != name:
+    if not backend and not (device["kind"] == name and _has_plugin(claim, name)):
         yield f"the backend '{name}' is not installed, so nothing shows that {device['kind']} fits"
+
+
+def _has_plugin(claim: Claim, name: str) -> bool:
+    """Whether a distribution of that name is recorded, as sdr-os-NAME would be."""
+    return any(name in each.split("-") for each in claim.document["versions"])
 
 
 def _gpu(claim: Claim) -> Faults:
@@ -115,6 +122,8 @@ def _correctness(claim: Claim) -> Faults:
             yield f"the policy did not pass its test{': ' + failed[0] if failed else ''}"
         if not checks:
             yield "no check is recorded"
+        elif not failed and len({check.condition.endswith(FRESH) for check in checks}) < 2:
+            yield "a pass needs the checks of both the test and its confirmation"
         return
     if claim.document["correctness"]["passed"] is not True:
         yield "correctness.passed is not true"
@@ -128,7 +137,11 @@ def _finite(claim: Claim) -> Faults:
 
 
 def _consistent(claim: Claim) -> Faults:
-    return _consistent_run(claim.document) if claim.is_run else _consistent_case(claim.document)
+    if claim.is_run:
+        yield from _consistent_run(claim.document)
+        yield from contradictions(claim.document, RunFolder(claim.path.parent))
+    else:
+        yield from _consistent_case(claim.document)
 
 
 def _consistent_run(run: Mapping[str, Any]) -> Faults:
@@ -151,6 +164,15 @@ def _consistent_run(run: Mapping[str, Any]) -> Faults:
             yield f"{name} is {value:g}, which is not within {whole} ({run[whole]:g})"
     if run["passed"] and None in (run["steps_to_pass"], run["seconds_to_pass"]):
         yield "it passed, and does not say when"
+    # Half, since the last iteration's log and checkpoint come after the pass.
+    elif (
+        run["steps_to_pass"] == run["steps"]
+        and run["seconds_to_pass"] < run["learning_seconds"] / 2
+    ):
+        yield "seconds_to_pass is less than its steps took to learn"
+    for name in ("threads", "ranks", "steps"):
+        if run.get(name, 1) < 1:
+            yield f"{name} is {run[name]}"
 
 
 def _consistent_case(case: Mapping[str, Any]) -> Faults:
@@ -188,11 +210,12 @@ def _hashes(claim: Claim) -> Faults:
             yield "the file was changed after it was measured"
         return
     folder = RunFolder(claim.path.parent)
-    for file in (folder.policy, folder.onnx):
-        if not file.is_file():
-            yield f"{file.name} is not beside the receipt"
-        elif file_sha256(file) != document["files"][file.name]:
-            yield f"{file.name} is not the file that was tested"
+    beside = {file.name: file for file in folder.path.iterdir() if file.is_file()}
+    for name in sorted({folder.policy.name, folder.onnx.name, *document["files"]}):
+        if name not in beside:
+            yield f"{name} is not beside the receipt"
+        elif file_sha256(beside[name]) != document["files"][name]:
+            yield f"{name} is not the file that was tested"
     # Checkpoints are large, and a run that is handed on may do without them.
     checkpoint = latest_checkpoint(folder)
     if checkpoint and weights_sha256(checkpoint.latest.networks) != document["weights_sha256"]:
@@ -207,6 +230,8 @@ def _versions(claim: Claim) -> Faults:
     )
     # The first is the framework itself. The others may be builds that exclude each other.
     wanted.update(name for each in used if each for name in each.distributions[:1])
+    if plugin := registry.backends.origins.get(claim.names["backend"]):
+        wanted.add(plugin[0])
     if missing := sorted(name for name in wanted if not claim.document["versions"].get(name)):
         yield f"no version is recorded for {', '.join(missing)}"
 

@@ -18,12 +18,17 @@ Outcome = Literal["regression", "improvement", "no regression", "inconclusive"]
 
 CONFIDENCE = 0.95
 # Standard deviations that the samples cannot show, so that they are allowed for instead.
-MOMENT = 0.05
-"""Of a machine's speed between one measurement and another, minutes or days later."""
-LONE_PROCESS = 0.10
-"""Between processes, for a file that holds only one."""
+MOMENT = (0.01, 0.05)
+"""Of a machine's speed between one measurement and another, minutes or days later.
+
+It is taken to be that of single samples, within these bounds: what disturbs one disturbs both.
+"""
+LONE_PROCESS = 2
+"""Between processes, for a file that holds only one, as a multiple of the above."""
 PAIRING = 0.01
 """Of the ratio between two live processes of the same code, as from their memory layout."""
+FEWEST_SAMPLES = 4
+"""With fewer, a file cannot show that its machine was steady."""
 STRETCHES = 20
 TRIMMED = 0.1
 """The share of stretches that is set aside at each end, since a shared machine stalls."""
@@ -58,10 +63,11 @@ class Estimate:
 
 
 def between_files(baseline: Performance, current: Performance) -> Estimate:
-    doubts = [Variance(2 * MOMENT**2)]
+    moment = float(np.clip(max(_scatter(baseline), _scatter(current)), *MOMENT))
+    doubts, lone = [Variance(2 * moment**2)], Variance((LONE_PROCESS * moment) ** 2)
     for performance in (baseline, current):
         means = [math.log(np.mean(samples)) for samples in performance.by_process()]
-        doubts.append(_of_the_mean(means) if len(means) > 1 else Variance(LONE_PROCESS**2))
+        doubts.append(_of_the_mean(means) if len(means) > 1 else lone)
     return _estimate(math.log(current.mean_time_ms) - math.log(baseline.mean_time_ms), doubts)
 
 
@@ -77,6 +83,11 @@ def between_pairs(rounds: Sequence[Sequence[Sequence[float]]]) -> Estimate:
     # With few stretches none is cut, and scipy would widen the error as if some were.
     noise = Variance(error**2, len(kept) - 1) if len(kept) < len(pooled) else _of_the_mean(kept)
     return _estimate(float(kept.mean()), [noise, Variance(PAIRING**2 / len(rounds))])
+
+
+def _scatter(performance: Performance) -> float:
+    samples = np.log(performance.samples_ms)
+    return float(samples.std(ddof=1)) if len(samples) >= FEWEST_SAMPLES else math.inf
 
 
 def _stretch_ratios(samples: np.ndarray) -> np.ndarray:

@@ -22,11 +22,16 @@ def acting(networks: Networks, rows: int) -> list[Product]:
     return _forward(networks.actor, _actor_rows(networks, rows))
 
 
-def learning(networks: Networks, envs: int, horizon: int, ppo: PpoSettings) -> list[Product]:
-    """The critic's values of a rollout, then every minibatch forwards, backwards and turned."""
+def learning(
+    networks: Networks, envs: int, horizon: int, ppo: PpoSettings, *, turns: bool
+) -> list[Product]:
+    """The critic's values of a rollout, then every minibatch forwards and backwards.
+
+    A learner that `turns` also takes each gradient into its optimiser's axes, and each step back.
+    """
     rows = envs * horizon // ppo.minibatches
     step = _both_ways(networks.actor, _actor_rows(networks, rows))
-    step += _both_ways(networks.critic, rows) + _turning(networks) * 2
+    step += _both_ways(networks.critic, rows) + (_turning(networks) * 2 if turns else [])
     return _forward(networks.critic, envs * (horizon + 1)) + step * ppo.epochs * ppo.minibatches
 
 
