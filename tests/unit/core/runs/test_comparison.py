@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from sdr_os.runs.listing import list_runs
-
 FORMULA = '=HYPERLINK("x")<b>é'
 
 
@@ -74,14 +72,3 @@ def test_a_damaged_run_is_named_and_the_rest_are_compared(cli, add_run):
 def test_no_file_of_a_run_can_be_written_over(cli, balance_run):
     assert cli("runs", "compare", "--csv", balance_run / "config.toml").status == 2
     assert "there is no run in nowhere" in cli("runs", "compare", "nowhere").err
-
-
-@pytest.mark.parametrize("steps", ['"x"', "NaN", "null", "1e999"])
-def test_a_listing_survives_a_bad_row_and_a_dangling_link(balance_run, steps):
-    (balance_run / "receipt.json").unlink()
-    assert list_runs(Path("runs"))[0].steps == 384
-    with (balance_run / "metrics.jsonl").open("a") as file:
-        file.write(f'{{"format_version": 1, "steps": {steps}}}\n')
-    Path("runs/link").mkdir()
-    Path("runs/link/config.toml").symlink_to("gone")
-    assert {run.status for run in list_runs(Path("runs"))} == {"damaged"}

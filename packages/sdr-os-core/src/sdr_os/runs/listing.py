@@ -1,11 +1,14 @@
 """The runs under a folder, at a glance."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from glob import glob
 from pathlib import Path
 from typing import Literal
 
+from sdr_os.config.sources import FORMAT_VERSION
 from sdr_os.errors import InputError
-from sdr_os.files import read_toml
+from sdr_os.files import check_version, read_toml
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.metrics import last_row
 from sdr_os.runs.receipt import Receipt
@@ -27,9 +30,13 @@ class RunSummary:
 
 def find_runs(parent: Path) -> list[RunFolder]:
     """Runs in `parent` or one level further down, oldest first."""
-    configs = [*parent.glob("*/config.toml"), *parent.glob("*/*/config.toml")]
-    configs.sort(key=lambda path: path.lstat().st_mtime)
-    return [RunFolder(path.parent) for path in configs]
+    modified = {}
+    for pattern in ("*/config.toml", "*/*/config.toml"):
+        # A folder may be moved meanwhile, which `Path.glob` does not survive.
+        for name in glob(pattern, root_dir=parent, include_hidden=True):  # noqa: PTH207
+            with suppress(OSError):
+                modified[(parent / name).parent] = (parent / name).lstat().st_mtime
+    return [RunFolder(path) for path in sorted(modified, key=modified.__getitem__)]
 
 
 def list_runs(parent: Path) -> list[RunSummary]:
@@ -41,11 +48,15 @@ def summarise(folder: RunFolder) -> RunSummary:
         return _read(folder)
     except InputError as error:
         return RunSummary(folder.path, "damaged", problem=error.cause)
+    except RecursionError:
+        problem = f"a file in {folder.path} is nested too deeply."
+        return RunSummary(folder.path, "damaged", problem=problem)
 
 
 def _read(folder: RunFolder) -> RunSummary:
     # Asked first, so that a run which ends meanwhile is not taken for a stopped one.
     live, config = folder.is_live(), read_toml(folder.config)
+    check_version(folder.config, config, FORMAT_VERSION)
     summary = RunSummary(
         folder.path,
         "running" if live else "stopped",

@@ -2,14 +2,17 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from sdr_os.errors import InputError
 from sdr_os.files import check_version, reading, write_whole
 
 FORMAT_VERSION = 1
 TAIL_BYTES = 1 << 17
+SPOILT = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What a line can raise when it is not an object of numbers."""
 Row = dict[str, float]
 
 
@@ -21,12 +24,30 @@ def append_row(path: Path, row: Mapping[str, float]) -> None:
 
 
 def read_rows(path: Path) -> list[Row]:
-    return _parse(path, _whole_lines(path))
+    lines = _whole_lines(path)
+    rows = list(parse_rows(path, lines))
+    if lines and not rows:
+        raise InputError(f"{path} is truncated or damaged (no line is a row of figures).")
+    return rows
 
 
 def last_row(path: Path) -> Row:
     """Empty before the first iteration."""
-    return next(iter(_parse(path, _whole_lines(path, TAIL_BYTES)[-1:])), {})
+    return next(parse_rows(path, reversed(_whole_lines(path, TAIL_BYTES))), {})
+
+
+def parse_rows(path: Path, lines: Iterable[bytes]) -> Iterator[Row]:
+    """The rows in these lines of `path`. A line that is spoilt, as by a power cut, is skipped."""
+    for line in lines:
+        try:
+            row = json.loads(line)
+            check_version(path, row, FORMAT_VERSION)
+            del row["format_version"]
+            is_whole = all(map(math.isfinite, row.values()))
+        except SPOILT:
+            continue
+        if is_whole:
+            yield row
 
 
 def rewind(path: Path, iteration: int) -> None:
@@ -36,7 +57,7 @@ def rewind(path: Path, iteration: int) -> None:
     """
     kept = []
     for line in _whole_lines(path):
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(*SPOILT):
             if json.loads(line)["iteration"] <= iteration:
                 kept.append(line + b"\n")
     if path.exists():
@@ -50,16 +71,3 @@ def _whole_lines(path: Path, tail: int | None = None) -> list[bytes]:
     with reading(path), path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - tail) if tail else 0)
         return file.read().split(b"\n")[:-1]
-
-
-def _parse(path: Path, lines: list[bytes]) -> list[Row]:
-    if not lines:
-        return []
-    with reading(path, AttributeError, OverflowError):
-        rows = [json.loads(line) for line in lines]
-        for row in rows:
-            check_version(path, row, FORMAT_VERSION)
-            del row["format_version"]
-            if not all(map(math.isfinite, row.values())):
-                raise ValueError("a figure is not finite")
-    return rows
