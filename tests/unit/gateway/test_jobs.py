@@ -78,6 +78,8 @@ def test_a_crash_shows_its_cause_until_it_is_dismissed(trainer, serve, eventuall
         ({"settings": {"robot_file.xacro": True}}, "cannot be set"),
         ({"settings": {"training.env": 4}}, "Did you mean 'training.envs'?"),
         ({"settings": {"training.envs": -4}}, "training.envs cannot be"),
+        ({"settings": {"rewards.typo": 1.0}}, "typo"),
+        ({"task": "walk", "robot": "cartpole"}, "cartpole"),
         ({"settings": {"rewards.": "x"}}, "rewards"),
         ({"settings": {"network.actor": "[" * 100}}, "network.actor"),
         ({"settings": {"network.actor": "[{}]"}}, "network.actor"),

@@ -45,9 +45,9 @@ def test_a_run_from_the_command_line_is_shown_whole(balance_run, gateway, named)
         ("config.toml", b"\xff\xfe"),
         ("receipt.json", b"{"),
         ("robot/robot.toml", b"name = ["),
-        ("metrics.jsonl", b"[1]\n"),
-        ("metrics.jsonl", b'{"format_version": 1, "steps": "many"}\n'),
-        ("metrics.jsonl", b'{"format_version": 1, "steps": 1, "seconds": NaN}\n'),
+        pytest.param("config.toml", b"a = " + b"[" * 2000, id="deep settings"),
+        pytest.param("receipt.json", b"[" * 100_000, id="deep receipt"),
+        pytest.param("robot/robot.toml", b"a = " + b"[" * 2000, id="deep robot"),
         ("metrics.jsonl", b'{"format_version": 99}\n'),
     ],
 )
@@ -63,6 +63,35 @@ def test_a_damaged_run_shows_as_damaged_and_the_rest_list(
     assert gateway.get(f"/api/runs/{run['id']}").json()["status"] == "damaged"
     assert gateway.get(f"/api/runs/{run['id']}/metrics").status_code in (200, 422)
     assert gateway.post(f"/api/runs/{run['id']}/resume").status_code == 409
+    assert not gateway.post("/api/sessions", json={"run": run["id"]}).is_server_error
+
+
+def test_a_folder_that_is_moved_during_a_request_is_not_found(
+    balance_run, gateway, named, monkeypatch, tmp_path
+):
+    def move(*_):
+        return balance_run.rename(tmp_path / "elsewhere")
+
+    monkeypatch.setattr("sdr_os_gateway.runs.views.own_file", move)
+    assert gateway.get(f"/api/runs/{named('balance')['id']}").status_code == 404
+
+
+def test_a_resume_does_not_change_when_a_run_started(balance_run, named):
+    started = named("balance")["started"]
+    os.utime(balance_run / "config.toml", (2e9, 2e9))
+    assert named("balance")["started"] == started
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "words"),
+    [
+        ("application/json", "{", "not valid JSON"),
+        ("application/x-www-form-urlencoded", '{"task": "walk"}', "Content-Type"),
+    ],
+)
+def test_a_body_that_is_not_json_is_named(gateway, kind, body, words):
+    response = gateway.post("/api/runs", content=body, headers={"Content-Type": kind})
+    assert (response.status_code, words in response.text) == (422, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -107,6 +136,29 @@ def test_metrics_come_in_pages_and_go_on_live(balance_run, gateway, named):
         append_row(path, {"iteration": iteration})
     resumed = page(second)
     assert (resumed["from_start"], len(resumed["rows"])) == (True, 199)
+
+
+def test_a_spoilt_line_stops_neither_the_curves_nor_a_resume(trainer, balance_run, gateway, named):
+    trainer()
+    url, folder = f"/api/runs/{named('balance')['id']}", RunFolder(balance_run)
+    rows, spoilt = read_rows(folder.metrics), b'\0\0\0"steps": 96}\n'
+    folder.receipt.unlink()
+    folder.metrics.write_bytes(spoilt + folder.metrics.read_bytes() + spoilt)
+    assert gateway.get(f"{url}/metrics").json()["rows"] == rows
+    assert gateway.post(f"{url}/resume").status_code == 202
+
+
+@pytest.mark.parametrize("position", [7, 10**14])
+def test_a_cursor_that_follows_no_line_starts_again(balance_run, gateway, named, position):
+    cursor = f"{RunFolder(balance_run).metrics.stat().st_ino}-{position}"
+    page = gateway.get(f"/api/runs/{named('balance')['id']}/metrics?cursor={cursor}").json()
+    assert (page["from_start"], len(page["rows"])) == (True, 3)
+
+
+def test_metrics_that_link_out_of_the_run_are_not_served(balance_run, gateway, named, tmp_path):
+    metrics = RunFolder(balance_run).metrics
+    metrics.symlink_to(metrics.rename(tmp_path / "secret"))
+    assert gateway.get(f"/api/runs/{named('balance')['id']}/metrics").json()["rows"] == []
 
 
 def test_prometheus(balance_run, gateway, named):

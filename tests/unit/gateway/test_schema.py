@@ -33,4 +33,4 @@ def test_no_request_gives_a_server_error(trainer, balance_run, gateway, named, m
             cases = given(operation.as_strategy(generation_mode=mode), st.booleans())
             examples = 60 if takes_input else 2
             settings(max_examples=examples, suppress_health_check=list(HealthCheck))(cases(check))()
-    assert statuses >= ({200, 201, 202, 204} if mode.is_positive else {404, 422})
+    assert statuses >= ({200, 202, 204} if mode.is_positive else {404, 422})

@@ -1,6 +1,8 @@
 import asyncio
 import json
+import shutil
 from contextlib import ExitStack
+from functools import partial
 from itertools import count
 
 import pytest
@@ -9,6 +11,7 @@ pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
 from starlette.websockets import WebSocketDisconnect
 
+from sdr_os_gateway.teleop.interlock import Interlock
 from sdr_os_gateway.teleop.viewer import WINDOW, Viewer
 
 FORWARD, STILL = [0.5, 0, 0], [0, 0, 0]
@@ -34,6 +37,13 @@ class Client:
     def drive(self, velocity=FORWARD, hold=True):
         self.send("drive", seq=next(self.seq), frame=self.frame, hold=hold, velocity=velocity)
 
+    def after_all_that_was_sent(self):
+        """A frame may be on its way already, so this marks one with a pause."""
+        self.send("pause")
+        self.until(paused=True)
+        self.send("play")
+        return self.until(paused=False)
+
     def take(self):
         self.send("take")
         self.until(driver=self.number)
@@ -42,6 +52,15 @@ class Client:
         self.take()
         self.drive(hold=False)
         self.until(command=FORWARD, each=self.drive)
+
+
+@pytest.fixture
+def frozen(monkeypatch):
+    """No silence and no old picture, so that only the rule under test zeroes the command."""
+    monkeypatch.setattr("sdr_os_gateway.teleop.session.STALE_AFTER", 600)
+    monkeypatch.setattr(
+        "sdr_os_gateway.teleop.session.Interlock", partial(Interlock, clock=lambda: 0.0)
+    )
 
 
 @pytest.fixture
@@ -64,8 +83,36 @@ def test_silence_zeroes_the_command_and_then_latches(join):
     driver.drive(hold=False)
     driver.drive()
     assert driver.until(seq=next(driver.seq) - 1)["command"] == STILL
-    driver.send("arm")
-    driver.until(stop=None)
+    driver.until(stop=None, each=lambda: driver.send("arm", frame=driver.frame))
+
+
+def test_a_delayed_arm_does_not_clear_a_later_stop(frozen, gateway, session, join, monkeypatch):
+    def is_refused(**fields):
+        driver.send("arm", **fields)
+        return "the stop stays" in driver.until("refusal")["cause"]
+
+    monkeypatch.setattr("sdr_os_gateway.teleop.session.LATCH_AFTER", 600)
+    driver = join()
+    driver.take()
+    driver.send("stop")
+    seen = driver.until(stop="button")["frame"]
+    gateway.post(f"{session}/stop")
+    assert is_refused(frame=seen)
+    assert is_refused(frame=10**9)
+    assert is_refused()
+    assert driver.until()["stop"] == "button"
+    driver.until(stop=None, each=lambda: driver.send("arm", frame=driver.frame))
+
+
+def test_an_arm_that_was_formed_on_an_old_picture_is_refused(join, monkeypatch):
+    monkeypatch.setattr("sdr_os_gateway.teleop.session.LATCH_AFTER", 0)
+    driver = join()
+    driver.take()
+    driver.send("stop")
+    seen = driver.until(stop="button")["frame"]
+    driver.until()
+    driver.send("arm", frame=seen)
+    assert "the stop stays" in driver.until("refusal")["cause"]
 
 
 def test_a_watcher_can_stop_and_nothing_else(join):
@@ -90,14 +137,16 @@ def test_a_stop_by_http(gateway, session):
     assert gateway.get("/api/sessions").json()[0]["stop"] == "button"
 
 
-def test_bad_commands_are_refused_and_never_reach_the_robot(join):
+def test_bad_commands_are_refused_and_never_reach_the_robot(frozen, join):
     driver = join()
     driver.get_going()
     for velocity in ([float("nan"), 0, 0], [float("inf"), 0, 0], [99, 0, 0], ["1", 0, 0], [1]):
-        driver.until()
+        driver.until(command=FORWARD, each=driver.drive)
         driver.drive(velocity)
         driver.until("refusal")
-        assert driver.until()["command"] in (FORWARD, STILL)
+        assert driver.after_all_that_was_sent()["command"] == STILL
+    driver.send("drive", seq=0, frame=driver.frame, hold=False, velocity=STILL)
+    assert "seq" in driver.until("refusal")["cause"]
     for junk in (b"\xff", b"", b"[]", b'{"type": "fly"}'):
         driver.socket.send_bytes(junk)
         driver.until("refusal")
@@ -154,17 +203,39 @@ def test_an_unwatched_session_ends(gateway, session, monkeypatch, eventually):
     eventually(lambda: gateway.get("/api/sessions").json() == [])
 
 
-def test_sessions_are_capped_and_an_abandoned_one_makes_room(balance_run, gateway_with):
+def test_everyone_who_opens_a_run_shares_its_simulation(gateway, session, named):
+    wanted = {"run": named("walk")["id"]}
+    assert session.endswith(gateway.post("/api/sessions", json=wanted).json()["id"])
+    assert gateway.post("/api/sessions", json=wanted | {"checkpoint": 128}).status_code == 409
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_sessions_are_capped_and_an_abandoned_one_makes_room(
+    balance_run, gateway_with, monkeypatch, joined
+):
+    def open_session(run):
+        return gateway.post("/api/sessions", json={"run": run})
+
+    monkeypatch.setattr("sdr_os_gateway.teleop.session.JOINING_TIME", 600 * joined)
+    shutil.copytree(balance_run, balance_run.with_name("other"))
     gateway = gateway_with(sessions=1)
-    wanted = {"run": gateway.get("/api/runs").json()[0]["id"]}
-    first = gateway.post("/api/sessions", json=wanted).json()["id"]
-    with gateway.websocket_connect(f"/api/sessions/{first}/link") as socket:
-        Client(socket)
-        assert gateway.post("/api/sessions", json=wanted).status_code == 429
-    assert gateway.post("/api/sessions", json=wanted).status_code == 201
+    one, other = (run["id"] for run in gateway.get("/api/runs").json())
+    first = open_session(one).json()["id"]
+    if joined:
+        assert open_session(other).status_code == 429
+        with gateway.websocket_connect(f"/api/sessions/{first}/link") as socket:
+            Client(socket)
+            assert open_session(other).status_code == 429
+    assert open_session("typo").status_code == 404
+    assert [each["id"] for each in gateway.get("/api/sessions").json()] == [first]
+    assert open_session(other).is_success
+    assert [each["run"] for each in gateway.get("/api/sessions").json()] == [other]
 
 
-def test_a_run_without_a_best_policy_is_driven_from_its_newest_checkpoint(walk_run, gateway, named):
+def test_a_run_without_a_best_policy_is_driven_from_its_newest_whole_checkpoint(
+    walk_run, gateway, named
+):
+    (walk_run / "checkpoints" / "000000000512.safetensors").touch()
     (walk_run / "policy.onnx").unlink()
     opened = gateway.post("/api/sessions", json={"run": named("walk")["id"]})
     assert opened.json()["checkpoint"] == 384

@@ -32,6 +32,7 @@ def test_the_page_needs_no_token_and_may_load_nothing_from_elsewhere(gateway):
         ("127.0.0.1:1", 200, 200),
         ("[::1]:8765", 200, 200),
         ("Proxy.example", 200, 200),
+        ("other.example:8443", 200, 200),
         ("192.168.1.7:8765", 400, 200),
         ("rebound.example", 400, 400),
         ("localhost.rebound.example", 400, 400),
@@ -40,7 +41,7 @@ def test_the_page_needs_no_token_and_may_load_nothing_from_elsewhere(gateway):
 )
 def test_host(gateway_with, host, on_loopback, on_a_network):
     for exposed, status in ((False, on_loopback), (True, on_a_network)):
-        gateway = gateway_with(exposed=exposed, hosts=["proxy.example"])
+        gateway = gateway_with(exposed=exposed, hosts=["proxy.example", "other.example:8443"])
         assert gateway.get("/api/health", headers={"Host": host}).status_code == status
 
 
@@ -76,8 +77,17 @@ def test_a_hosted_console_can_read_even_a_refusal(gateway_with):
         assert response.headers.get("Access-Control-Allow-Origin") == granted
 
 
-def test_a_large_body_is_refused(gateway):
-    assert gateway.post("/api/runs", json={"task": "x" * 20_000}).status_code == 413
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_large_body_is_refused(gateway, chunked):
+    body = b"x" * 20_000
+    response = gateway.post("/api/runs", content=iter([body]) if chunked else body)
+    assert (response.status_code, "16384 bytes" in response.json()["cause"]) == (413, True)
+
+
+def test_a_robots_stop_gets_through_a_flood(gateway, monkeypatch):
+    monkeypatch.setattr(RateLimit, "admit", lambda _: False)
+    assert gateway.post("/api/runs/x/stop").status_code == 429
+    assert gateway.post("/api/sessions/x/stop").status_code == 404
 
 
 def test_a_flood_is_refused_and_strangers_do_not_count(gateway_with):

@@ -18,10 +18,10 @@ from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.routes import run_routes
 from sdr_os_gateway.schema import complete_schema
 from sdr_os_gateway.settings import GatewaySettings
-from sdr_os_gateway.teleop.messages import MOST_BYTES
 from sdr_os_gateway.teleop.routes import session_routes
 from sdr_os_gateway.teleop.sessions import Sessions
 from sdr_os_gateway.trust import Trust
+from sdr_os_gateway.wire import MOST_BYTES
 
 CONSOLE = Path(__file__).parent / "static" / "index.html"
 NO_CONSOLE = (

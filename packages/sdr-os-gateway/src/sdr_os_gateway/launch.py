@@ -20,7 +20,7 @@ from sdr_os_gateway.app import CONSOLE, NO_CONSOLE, create_app
 from sdr_os_gateway.runs.tickets import Tickets
 from sdr_os_gateway.server import Server
 from sdr_os_gateway.settings import GatewaySettings
-from sdr_os_gateway.teleop.messages import MOST_BYTES
+from sdr_os_gateway.wire import MOST_BYTES
 
 logger = logging.getLogger("sdr_os.gateway")
 

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sdr_os.api import InputError
 from sdr_os.errors import SdrError
-from sdr_os_gateway.wire import Outgoing, Text
+from sdr_os_gateway.wire import MOST_BYTES, Outgoing, Text
 
 
 class Problem(Outgoing):
@@ -29,8 +29,16 @@ class RefusedError(InputError):
 
 def invalid(errors: Sequence[Mapping[str, Any]]) -> InputError:
     """The first of pydantic's complaints. It never quotes the value, which may be anything."""
+    if errors[0]["type"] == "json_invalid":
+        return InputError("the message is not valid JSON.", f"{errors[0]['ctx']['error'][:200]}.")
     place = ".".join(str(part) for part in errors[0]["loc"] if part != "body")[:80]
     return InputError(f"{place or 'the message'} is not valid.", f"{errors[0]['msg'][:200]}.")
+
+
+def too_large() -> RefusedError:
+    return RefusedError(
+        HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the body is over {MOST_BYTES} bytes.", "Send less."
+    )
 
 
 def to_response(error: SdrError) -> JSONResponse:
@@ -46,9 +54,19 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        if isinstance(error.body, bytes):
+            fix = "Add the header Content-Type: application/json."
+            return to_response(InputError("the body was not sent as JSON.", fix))
         return to_response(invalid(error.errors()))
+
+    @app.exception_handler(FileNotFoundError)
+    async def vanished(_: Request, error: FileNotFoundError) -> JSONResponse:
+        cause = f"{error.filename} is no longer there."
+        return to_response(RefusedError(HTTPStatus.NOT_FOUND, cause, "Was its folder moved?"))
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            return to_response(too_large())
         problem = Problem(cause=f"{error.detail}.")
         return JSONResponse(problem.model_dump(), error.status_code, error.headers)

@@ -1,5 +1,6 @@
-"""Who may ask: the checks of Host, token, Origin and rate that come before any route."""
+"""Who may ask: the checks of Host, token, Origin, size and rate that come before any route."""
 
+import re
 import socket
 from contextlib import suppress
 from http import HTTPStatus
@@ -12,11 +13,15 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sdr_os_gateway.rate import RateLimit
-from sdr_os_gateway.refusals import RefusedError, to_response
+from sdr_os_gateway.refusals import RefusedError, to_response, too_large
 from sdr_os_gateway.settings import GatewaySettings
+from sdr_os_gateway.wire import MOST_BYTES
 
 GUARDED = ("/api", "/metrics")
 """The console's own files hold no secret, and a browser fetches them before it has the token."""
+
+STOP = re.compile(r"/api/sessions/[^/]+/stop")
+"""A robot's stop gets through, however many other requests there are."""
 
 TOKEN_PROTOCOL = "bearer."
 """A browser cannot give a WebSocket headers, so it offers the token as a subprotocol."""
@@ -71,8 +76,12 @@ class Trust:
             )
         if request.scope.get("method") not in ("GET", "HEAD"):
             self._check_origin(request.headers.get("origin"), host)
+        # Starlette's own limit would answer this in plain text.
+        length = request.headers.get("content-length", "")
+        if length.isdecimal() and float(length) > MOST_BYTES:
+            raise too_large()
         # Counted last, so that a stranger cannot use up the allowance.
-        if not self._rate.admit():
+        if not STOP.fullmatch(request.scope["path"]) and not self._rate.admit():
             raise RefusedError(
                 HTTPStatus.TOO_MANY_REQUESTS,
                 f"more than {self._rate.per_second} requests a second.",
@@ -83,7 +92,8 @@ class Trust:
         """Any port, for tunnels. DNS rebinding takes a name, so an address cannot be a disguise."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
-            return name in self._names or ip_address(name).is_loopback or self._exposed
+            is_listed = host in self._names or name in self._names
+            return is_listed or ip_address(name).is_loopback or self._exposed
         return False
 
     def _check_origin(self, origin: str | None, host: str) -> None:

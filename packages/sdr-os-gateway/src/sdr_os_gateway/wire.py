@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from sdr_os.api import Section
 
+MOST_BYTES = 16 * 1024
+
 Text = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="replace").decode())]
 """Text that may quote a file's name, which need not be valid Unicode."""
 

@@ -25,10 +25,9 @@ export function DrivePage({ runId }: { runId: string }) {
 
 /** Everyone who opens a run shares one simulation of it. */
 async function join(run: string) {
-  const open = (await api().GET("/api/sessions")).data?.find((session) => session.run === run);
-  const made = open ? undefined : await api().POST("/api/sessions", { body: { run } });
-  if (made && !made.data) return { error: made.error, response: made.response };
-  const session = (open ?? made?.data)?.id as string;
+  const opened = await api().POST("/api/sessions", { body: { run } });
+  if (!opened.data) return { error: opened.error, response: opened.response };
+  const session = opened.data.id;
   const params = { path: { session_id: session } };
   const reply = await api().GET("/api/sessions/{session_id}/stage", { params });
   return { ...reply, data: reply.data && { session, stage: reply.data as Schema["Stage"] } };

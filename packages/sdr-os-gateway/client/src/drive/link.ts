@@ -60,7 +60,7 @@ export class Link {
   act(type: Schema["Action"]["type"]) {
     // A stop takes every road there is.
     if (type === "stop") this.#sendLatest({ type });
-    this.send({ type });
+    this.send({ type, frame: this.frame?.frame });
   }
 
   send(message: Schema["ClientMessage"]) {

@@ -43,6 +43,7 @@ class Archive:
         return folder.path / name
 
     def start(self, order: Start) -> RunDetail:
+        order.check()
         return self.run(self.queue.submit(order.name or self._free_name(order), order))
 
     def resume(self, run_id: str, order: Resume) -> RunDetail:

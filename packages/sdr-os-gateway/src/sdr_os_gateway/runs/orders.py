@@ -12,6 +12,7 @@ from sdr_os.config.sources import flatten, from_mapping, parse_assignments
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RunFolder
+from sdr_os.training.plan import chosen_robot
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.wire import Incoming
 
@@ -42,7 +43,7 @@ class Start(Incoming):
     """As `--set` takes them, by dotted name."""
 
     def arguments(self, folder: RunFolder) -> list[str]:
-        """For `sdr-os train`. Whatever that would refuse at once is refused here."""
+        """For `sdr-os train`. A name that is not installed is refused."""
         registry = installed()
         task = registry.tasks[self.task]
         chosen = {
@@ -54,6 +55,16 @@ class Start(Incoming):
         flags = _flags(**chosen, seed=self.seed, steps=self.steps, out=folder.path)
         return [task.name, *flags, *(f"--set={each}" for each in self._assignments())]
 
+    def check(self) -> None:
+        """Refuse bad settings, and a robot that does not suit the task. No backend is probed."""
+        registry = installed()
+        task = registry.tasks[self.task]
+        robot = registry.robots[self.robot or task.robot].name
+        layer = from_mapping(parse_assignments(self._assignments()), "settings")
+        check_names([layer], {})
+        settings = resolve(layer).model_copy(update={"robot": robot})
+        task.build(chosen_robot(task, settings)).reweighted(**settings.rewards).wiring()
+
     def _assignments(self) -> list[str]:
         for key in self.settings:
             if key.partition(".")[0] not in OPEN_SETTINGS or "=" in key:
@@ -61,14 +72,10 @@ class Start(Incoming):
                     f"'{key}' cannot be set from here.",
                     f"Choose among {', '.join(OPEN_SETTINGS)}, or use the command line.",
                 )
-        assignments = [
+        return [
             f"{key}={value if isinstance(value, str) else json.dumps(value)}"
             for key, value in self.settings.items()
         ]
-        layer = from_mapping(parse_assignments(assignments), "settings")
-        check_names([layer], {})
-        resolve(layer)
-        return assignments
 
 
 class Resume(Incoming):

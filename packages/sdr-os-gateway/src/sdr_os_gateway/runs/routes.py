@@ -55,8 +55,8 @@ def run_routes(archive: Archive, ending: Callable[[], bool]) -> APIRouter:
         """A page of metrics. To follow a run live, ask again with its `cursor` and a `wait`."""
         folder, deadline = await asyncio.to_thread(archive.folder, run_id), monotonic() + wait
         while True:
-            page = await asyncio.to_thread(read_page, folder.metrics, cursor, limit)
-            if page.rows or ending() or monotonic() >= deadline:
+            page = await asyncio.to_thread(read_page, folder, cursor, limit)
+            if page.rows or page.more or ending() or monotonic() >= deadline:
                 return page
             await asyncio.sleep(LOOK_INTERVAL)
 

@@ -33,7 +33,7 @@ Download = Literal[
     "metrics.jsonl",
 ]
 
-DAMAGE = (InputError, OSError, ValueError, TypeError, OverflowError)
+DAMAGE = (InputError, OSError, ValueError, TypeError, OverflowError, RecursionError)
 """What reading a folder can raise when its files hold the wrong things."""
 
 
@@ -120,10 +120,12 @@ def checkpoints(folder: RunFolder) -> dict[int, Path]:
 
 
 def _from_folder(run: Run, shelf: Shelf, folder: RunFolder) -> Run:
+    # The robot is stored once, while a resume writes the settings again.
+    started = _modified(folder.robot) or _modified(folder.config)
     return _with(
         run,
         **vars(shelf.summarise(folder)),
-        started=datetime.fromtimestamp(folder.config.stat().st_mtime, UTC),
+        started=datetime.fromtimestamp(started, UTC),
         has_policy=folder.onnx.exists() or bool(checkpoints(folder)),
     )
 

@@ -28,6 +28,8 @@ class Interlock:
         self.driver: int | None = None
         self.stop: StopCause | None = None
         self.seq = 0
+        self.frame = self.latched_after = 0
+        """The newest frame, and the last one that did not yet show the newest stop."""
         self._wish = Wish()
         self._heard_at = clock()
         self._let_go = False
@@ -59,6 +61,7 @@ class Interlock:
 
     def latch(self, cause: StopCause) -> None:
         self.stop, self._wish = self.stop or cause, Wish()
+        self.latched_after = self.frame
 
     def arm(self, viewer: int) -> None:
         self.require_driver(viewer)
@@ -94,7 +97,7 @@ class Interlock:
         return 0.0 if self.driver is None else self._clock() - self._heard_at
 
     def _watch(self) -> None:
-        if self._silence() >= LATCH_AFTER:
+        if self._silence() >= LATCH_AFTER and not self.stop:
             self.latch("silence")
         elif self._silence() >= ZERO_AFTER:
             self._wish = Wish()

@@ -17,10 +17,10 @@ from sdr_os_gateway.rate import RateLimit
 from sdr_os_gateway.refusals import invalid
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop import messages
-from sdr_os_gateway.teleop.messages import MOST_BYTES, MOST_PER_SECOND, ClientMessage
+from sdr_os_gateway.teleop.messages import MOST_PER_SECOND, ClientMessage
 from sdr_os_gateway.teleop.session import Session
 from sdr_os_gateway.teleop.viewer import Viewer
-from sdr_os_gateway.wire import Outgoing
+from sdr_os_gateway.wire import MOST_BYTES, Outgoing
 
 if TYPE_CHECKING:
     from sdr_os_gateway.teleop.webrtc import Channel

@@ -7,7 +7,6 @@ from pydantic import ConfigDict, Field, RootModel
 from sdr_os_gateway.refusals import Problem
 from sdr_os_gateway.wire import Incoming, Outgoing
 
-MOST_BYTES = 16 * 1024
 MOST_PER_SECOND = 250
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
@@ -22,8 +21,8 @@ class Drive(Message):
     """The driver's wish. It is also the heartbeat, so it is sent while nothing is held, too."""
 
     type: Literal["drive"]
-    seq: Count
-    """Rises with each message. One that has been overtaken is dropped."""
+    seq: Annotated[Count, Field(ge=1)]
+    """Rises with each message, from 1. One that has been overtaken is dropped."""
     frame: Count
     """The newest frame that the driver has. A wish formed on an old picture is dropped."""
     hold: bool
@@ -45,6 +44,8 @@ class Action(Message):
     """Anyone may `stop`, and `take` a free seat. The rest are the driver's."""
 
     type: Literal["take", "leave", "stop", "arm", "push", "pause", "play", "reset"]
+    frame: Count = 0
+    """The newest frame that the sender has. To `arm`, it must be recent, and show the last stop."""
 
 
 class Load(Message):

@@ -23,7 +23,7 @@ class NewSession(Incoming):
     run: str
     """A run's id."""
     checkpoint: Count | None = None
-    """By default the run's best policy, or else its newest checkpoint."""
+    """By default the run's best policy, or else its newest whole checkpoint."""
 
 
 class SessionInfo(Outgoing):
@@ -53,9 +53,9 @@ def session_routes(sessions: Sessions, settings: GatewaySettings, gauges: Gauges
     async def list_sessions() -> list[SessionInfo]:
         return [SessionInfo.of(session) for session in sessions.all()]
 
-    @router.post("", status_code=HTTPStatus.CREATED)
+    @router.post("")
     async def open_session(wanted: NewSession) -> SessionInfo:
-        """Start a simulation, whose WebSocket is `/api/sessions/{session_id}/link`."""
+        """Find or start a run's simulation. Its WebSocket is `/api/sessions/{session_id}/link`."""
         return SessionInfo.of(await sessions.open(wanted.run, wanted.checkpoint))
 
     @router.get("/{session_id}/stage", response_model=Stage)

@@ -10,9 +10,10 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from time import monotonic
 
+from sdr_os.api import InputError
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.gauges import Gauges
-from sdr_os_gateway.teleop.interlock import Interlock
+from sdr_os_gateway.teleop.interlock import LATCH_AFTER, Interlock
 from sdr_os_gateway.teleop.messages import Action, Drive, Frame
 from sdr_os_gateway.teleop.simulation import Simulation, load_controller
 from sdr_os_gateway.teleop.stage import describe
@@ -23,6 +24,8 @@ logger = logging.getLogger("sdr_os.gateway")
 STALE_AFTER = 0.5
 """The age of a picture, s, beyond which a command that was formed on it is dropped."""
 UNWATCHED_LIFE = 60.0
+JOINING_TIME = 5.0
+"""For this long after a client asks for a session, s, it is kept for that client."""
 MOST_LAG = 0.1
 """Further behind the clock than this, s, the simulation gives up the time instead of racing."""
 
@@ -41,10 +44,10 @@ class Session:
         self.id, self.run_id = secrets.token_hex(6), run_id
         self.stage = describe(simulation).model_dump_json()
         self.viewers: dict[int, Viewer] = {}
-        self.checkpoint, self.abandoned = checkpoint, False
+        self.checkpoint = checkpoint
         self.interlock = Interlock(simulation.controller.metadata["input_ranges"])
         self._folder, self._simulation, self._gauges = folder, simulation, gauges
-        self._frame, self._paused, self._watched_at = 0, False, monotonic()
+        self._paused, self._watched_at, self._kept_until = False, monotonic(), 0.0
         self._numbers = count(1)
         self._chores: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._lock = Lock()
@@ -53,6 +56,13 @@ class Session:
     @property
     def ended(self) -> bool:
         return self._ended.is_set()
+
+    @property
+    def abandoned(self) -> bool:
+        return not self.viewers and monotonic() >= self._kept_until
+
+    def expect_viewer(self) -> None:
+        self._watched_at, self._kept_until = monotonic(), monotonic() + JOINING_TIME
 
     def start(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -69,19 +79,18 @@ class Session:
     @contextmanager
     def watching(self) -> Iterator[Viewer]:
         viewer = Viewer(next(self._numbers))
-        self.viewers[viewer.number], self.abandoned = viewer, False
+        self.viewers[viewer.number], self._kept_until = viewer, 0.0
         if self.ended:
             viewer.end()
         try:
             yield viewer
         finally:
             del self.viewers[viewer.number]
-            self.abandoned = not self.viewers
             with self._lock:
                 self.interlock.disconnect(viewer.number)
 
     def drive(self, viewer: int, message: Drive) -> None:
-        if 0 <= (self._frame - message.frame) * self._simulation.dt <= STALE_AFTER:
+        if 0 <= self._age(message.frame) <= STALE_AFTER:
             with self._lock:
                 self.interlock.drive(viewer, message)
 
@@ -104,7 +113,7 @@ class Session:
                 case "leave":
                     interlock.leave(viewer)
                 case "arm":
-                    interlock.arm(viewer)
+                    self._arm(viewer, action.frame)
                 case "pause" | "play":
                     interlock.require_driver(viewer)
                     self._paused = action.type == "pause"
@@ -124,6 +133,19 @@ class Session:
 
         self._chores.put(switch)
 
+    def _age(self, frame: int) -> float:
+        return (self.interlock.frame - frame) * self._simulation.dt
+
+    def _arm(self, viewer: int, frame: int) -> None:
+        """A request that the network has delayed must not clear a stop that came after it."""
+        self.interlock.require_driver(viewer)
+        if frame <= self.interlock.latched_after or not 0 <= self._age(frame) <= LATCH_AFTER:
+            raise InputError(
+                "the stop stays, since that request did not come from an up-to-date frame.",
+                "Re-arm again, with the newest frame.",
+            )
+        self.interlock.arm(viewer)
+
     def _run(self) -> None:
         due = monotonic()
         try:
@@ -142,15 +164,15 @@ class Session:
             self._chores.get()()
         with self._lock:
             wish = interlock.wish()
+            interlock.frame += 1
             seq, driver, stop = interlock.seq, interlock.driver, interlock.stop
         if not self._paused and not simulation.step({**wish.inputs, "command": wish.velocity}):
             simulation.reset()
             with self._lock:
                 interlock.latch("lost")
-        self._frame += 1
         return Frame(
             **vars(simulation.motion()),
-            frame=self._frame,
+            frame=interlock.frame,
             command=wish.velocity,
             seq=seq,
             driver=driver,

@@ -6,11 +6,11 @@ from http import HTTPStatus
 from sdr_os.api import InputError
 from sdr_os.files import reading
 from sdr_os.robots.storage import read_robot
+from sdr_os.runs.checkpoints import latest_checkpoint
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.shelf import own_file
-from sdr_os_gateway.runs.views import checkpoints
 from sdr_os_gateway.teleop.session import Session
 from sdr_os_gateway.teleop.simulation import Simulation, load_controller
 
@@ -31,20 +31,38 @@ class Sessions:
         raise RefusedError(HTTPStatus.NOT_FOUND, "that simulation has ended.", "Start another.")
 
     async def open(self, run_id: str, checkpoint: int | None) -> Session:
+        """Everyone who opens a run shares one simulation of it."""
         async with self._opening:
-            self._make_room()
-            session = await asyncio.to_thread(self._build, run_id, checkpoint)
-            session.start()
-            self._sessions = [*self.all(), session]
+            session = next((each for each in self.all() if each.run_id == run_id), None)
+            if session is None:
+                session = await self._start(run_id, checkpoint)
+            elif checkpoint not in (None, session.checkpoint):
+                raise RefusedError(
+                    HTTPStatus.CONFLICT,
+                    "this run's simulation is using another policy.",
+                    "Open it without a checkpoint, take the controls, and send `load`.",
+                )
+            session.expect_viewer()
             return session
 
     def close(self) -> None:
         for session in self.all():
             session.end()
 
-    def _make_room(self) -> None:
+    async def _start(self, run_id: str, checkpoint: int | None) -> Session:
+        # Refused before the work of building, but nothing is ended until that has succeeded.
+        self._spare()
+        session = await asyncio.to_thread(self._build, run_id, checkpoint)
+        if spare := self._spare():
+            spare.end()
+        session.start()
+        self._sessions = [*self.all(), session]
+        return session
+
+    def _spare(self) -> Session | None:
+        """The session that must end to make room for another, if one must."""
         if len(self.all()) < self._most:
-            return
+            return None
         spare = next((session for session in self.all() if session.abandoned), None)
         if spare is None:
             raise RefusedError(
@@ -52,17 +70,19 @@ class Sessions:
                 f"all {self._most} simulations are in use.",
                 "Close one, or raise SDR_OS_GATEWAY__SESSIONS.",
             )
-        spare.end()
+        return spare
 
     def _build(self, run_id: str, checkpoint: int | None) -> Session:
         folder = self._archive.folder(run_id)
         if checkpoint is None and not folder.onnx.exists():
-            checkpoint = max(checkpoints(folder), default=None)
-            if checkpoint is None:
+            latest = latest_checkpoint(folder)
+            if latest is None:
                 raise RefusedError(
                     HTTPStatus.CONFLICT, "this run has no policy yet.", "Wait for a checkpoint."
                 )
-        robot = read_robot(folder.robot)
+            checkpoint = latest.header.tally.steps
+        with reading(folder.robot, RecursionError):
+            robot = read_robot(folder.robot)
         if not own_file(folder, robot.model):
             raise InputError(f"{robot.model} is not among this run's files.")
         # MuJoCo reports a model that it cannot compile as a ValueError.
