@@ -12,7 +12,7 @@ from sdr_os.bench.cases import Overrides, find_case, plan_for
 from sdr_os.bench.intervals import CONFIDENCE, Estimate, Outcome, between_files, between_pairs
 from sdr_os.bench.measure import now, this_host
 from sdr_os.bench.records import Benchmark, Correctness, Host
-from sdr_os.bench.subjects import describe
+from sdr_os.bench.subjects import describe, quietly
 from sdr_os.bench.workers import Job, Worker, started, take_turns
 
 logger = logging.getLogger(__name__)
@@ -121,6 +121,7 @@ def compare_live(
     return _conclude(_setup_of(current), "interleaved", sides, estimate, threshold, new)
 
 
+@quietly()
 def _setup_of(job: Job) -> Setup:
     plan = plan_for(job.settings)
     return Setup(

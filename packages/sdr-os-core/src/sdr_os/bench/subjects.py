@@ -1,5 +1,8 @@
 """What a case times: the settings that it uses, and the person's own files."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -27,6 +30,18 @@ SIZES = {
 """These are recorded at their defaults too, since a change of default changes the work."""
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For planning once more, whose notices would only be repeats."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+@quietly()
 def describe(kind: type[Case], plan: Plan) -> dict[str, Any]:
     """The fields of `Config` that are known before anything runs."""
     choices = [each for each in plan.overrides if each.key.partition(".")[0] in CHOICES]

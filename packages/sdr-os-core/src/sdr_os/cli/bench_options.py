@@ -53,9 +53,9 @@ RoundsOption = Annotated[
 
 def inputs_of(subject: Subject) -> list[Path]:
     from sdr_os.bench.cases import plan_for
-    from sdr_os.bench.subjects import own_files
+    from sdr_os.bench.subjects import own_files, quietly
 
-    with stdout_reserved():
+    with stdout_reserved(), quietly():
         return list(own_files(plan_for(subject)).values())
 
 
