@@ -15,6 +15,7 @@ from sdr_os.errors import InputError, NewerFormatError
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_TOML_BYTES = 1 << 20
+UNDECODABLE: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, RecursionError)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
 
 
@@ -65,7 +66,7 @@ def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Name `path` when it is missing, or when decoding it raises one of `damage`."""
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
-    undecodable: tuple[type[Exception], ...] = (ValueError, KeyError, TypeError, *damage)
+    undecodable = (*UNDECODABLE, *damage)
     try:
         yield
     except OSError as error:

@@ -225,7 +225,7 @@ def digest(values: Mapping[str, Any]) -> str:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    with reading(path, RecursionError):
+    with reading(path):
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than 16 MiB.", "Is it the right file?")
         document = json.loads(path.read_bytes())

@@ -48,9 +48,6 @@ def summarise(folder: RunFolder) -> RunSummary:
         return _read(folder)
     except InputError as error:
         return RunSummary(folder.path, "damaged", problem=error.cause)
-    except RecursionError:
-        problem = f"a file in {folder.path} is nested too deeply."
-        return RunSummary(folder.path, "damaged", problem=problem)
 
 
 def _read(folder: RunFolder) -> RunSummary:

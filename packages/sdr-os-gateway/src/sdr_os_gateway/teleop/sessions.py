@@ -81,7 +81,7 @@ class Sessions:
                     HTTPStatus.CONFLICT, "this run has no policy yet.", "Wait for a checkpoint."
                 )
             checkpoint = latest.header.tally.steps
-        with reading(folder.robot, RecursionError):
+        with reading(folder.robot):
             robot = read_robot(folder.robot)
         if not own_file(folder, robot.model):
             raise InputError(f"{robot.model} is not among this run's files.")
