@@ -19,6 +19,8 @@ READY = 0.9
 NEAR = 1.3
 """Screens that keep missing narrowly earn a test all the same: the screen may be too harsh."""
 LONGEST_GAP_STEPS = 1_000_000
+FIRST_WAIT, WAIT_AFTER_FAILING, WAIT_AFTER_PASSING = 3, 2, 3
+"""Until the next screen, in multiples of `training.screen_every`. A test costs several screens."""
 
 
 class Selector:
@@ -32,7 +34,7 @@ class Selector:
         self._verdict: Verdict | None = None
         engine = installed().engines[REFERENCE_ENGINE]
         self._examiner = Examiner(plan.descriptor, plan.task.robot, engine, plan.threads)
-        standing.next_screen = standing.next_screen or self._gap(NEAR, 0)
+        standing.next_screen = standing.next_screen or self._gap(FIRST_WAIT, 0)
         if best:
             self._store(best)
 
@@ -53,8 +55,8 @@ class Selector:
             self._store(networks)
         standing.near_misses = 0 if verdict else standing.near_misses + (screen.strain <= NEAR)
         standing.latest = (verdict or screen).checks
-        distance = 3.0 if verdict or standing.passed else screen.strain
-        standing.next_screen = tally.iteration + self._gap(distance, tally.iteration)
+        wait = WAIT_AFTER_PASSING if standing.passed else WAIT_AFTER_FAILING if verdict else 1
+        standing.next_screen = tally.iteration + self._gap(wait, tally.iteration)
         return screen
 
     def conclude(self) -> Verdict:
@@ -66,9 +68,9 @@ class Selector:
         self.standing.passed = self._verdict.passed
         return self._verdict
 
-    def _gap(self, strain: float, iteration: int) -> int:
-        shortest = self._plan.settings.training.screen_every
-        gap = max(shortest * min(3.0, max(1.0, strain) ** 2), 0.03 * iteration)
+    def _gap(self, wait: int, iteration: int) -> int:
+        """A screen that misses says little about when one will not, so only time widens the gap."""
+        gap = max(wait * self._plan.settings.training.screen_every, iteration // 10)
         longest = max(LONGEST_GAP_STEPS / self._plan.steps_per_iteration, 0.03 * iteration)
         return max(1, round(min(gap, longest)))
 
