@@ -11,6 +11,11 @@ import onnxruntime
 import pytest
 
 import sdr_os
+from sdr_os.api import Exam
+from sdr_os.evaluation.walk import stop_test
+from sdr_os.policy.controller import OnnxController
+from sdr_os.robots.lookup import find_robot
+from sdr_os.sim.mujoco_engine import MujocoEngine
 
 pytestmark = pytest.mark.slow
 
@@ -71,13 +76,24 @@ def drive(model, policy, command, friction=0.0, **inputs):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_go2_passes_and_walks_on_the_makers_own_file(seed, makers_robots):
+def test_a_go2_passes_walks_on_the_makers_own_file_and_stops_safely(seed, makers_robots):
     policy, model = train(seed=seed) / "policy.onnx", plain_model(makers_robots / QUADRUPEDS[0])
     for command in ([0, 0, 0], [1.0, 0, 0], [-0.5, 0, 0], [0, 0.4, 0], [0, 0, -0.8]):
         for friction in (0.0, 0.2):
             *velocity, height = drive(model, policy, command, friction)
             assert velocity == pytest.approx(command, abs=0.2)
             assert height > 0.2
+    controller = OnnxController.read(policy)
+    for draw in range(8):
+        exam = Exam(
+            robot=find_robot("go2"),
+            controller=controller,
+            build_engine=MujocoEngine,
+            stage="confirmation",
+            seed=draw,
+            threads=2,
+        )
+        assert stop_test(exam).passed
 
 
 @pytest.mark.parametrize("seed", range(3))

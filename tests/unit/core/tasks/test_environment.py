@@ -8,7 +8,7 @@ from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Command, History, Randomisation, Reading, Reward, balance, terms, walk
 from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.tasks.stepping import OVERREACH, Legs
+from sdr_os.tasks.stepping import OVERREACH, WIDEN, Legs
 from sdr_os.tasks.symmetry import AsymmetricError, find_mirror
 from sdr_os.tasks.wiring import Circuit
 
@@ -111,7 +111,9 @@ def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(t
         stride = reach(0.5, command) - reach(0, command)
         assert stride == pytest.approx(np.multiply(command, half_a_cycle * OVERREACH), abs=0.002)
     assert place(0.25, [0.3, 0, 0])[2] > 0.07 > 0 > place(0.75, [0.3, 0, 0])[2]
-    assert not place(0.25, [0, 0, 0]).any()
+    wider = [0, WIDEN * legs.place(foot)[1], 0]
+    for phase in (0.25, 0.75):
+        assert place(phase, [0, 0, 0]) == pytest.approx(wider, abs=0.001)
 
 
 def test_a_sudden_stop_ramps_the_command_down_before_the_gait_ends(task):
@@ -121,12 +123,13 @@ def test_a_sudden_stop_ramps_the_command_down_before_the_gait_ends(task):
         {name: np.array([rest]) for name, rest in wiring.inputs.items()},
     )
     state, speeds, clocks = np.hstack([np.zeros(12), [1.2, 0, 0], 0])[None], [], []
-    for _ in range(32):
+    for _ in range(100):
         seen, state = circuit.observe(inputs, state)
         speeds.append(circuit.in_force("command", inputs, state)[0, 0])
         clocks.append(seen[0, -2:].any())
-    assert speeds == pytest.approx([*np.linspace(1.16, 0, 30), 0, 0], abs=1e-6)
-    assert clocks == [True] * 29 + [False] * 3
+    assert speeds[:23] == pytest.approx(np.linspace(1.16, 0.28, 23))
+    assert speeds[23:] == pytest.approx(0.28 * (1 - 0.02 / 0.15) ** np.arange(1, 78))
+    assert clocks == [True] * 46 + [False] * 54
 
 
 def test_an_unmarked_term_turns_symmetry_off(task):

@@ -28,7 +28,7 @@ class TrainingSettings(Section):
     averaging: float = Field(default=0.85, ge=0, lt=1)
     """The policy is a running average of the networks; this much of it stays in each iteration."""
     screen_every: int = Field(default=8, ge=1)
-    """Iterations between quick tests when passing is near; up to three times that when not."""
+    """Iterations between quick tests; more before the first, after a test and in long runs."""
     checkpoint_seconds: float = Field(default=10.0, ge=0)
     """Time between checkpoints; 0 writes one after every iteration."""
     keep_checkpoints: int = Field(default=10, ge=2)
@@ -42,7 +42,7 @@ class NetworkSettings(Section):
     """Widths of the critic's hidden layers."""
     activation: Literal["relu", "elu"] = "relu"
     """The hidden layers' activation."""
-    initial_std: float = Field(default=0.4, gt=0, le=10)
+    initial_std: float = Field(default=0.35, gt=0, le=10)
     """Exploration noise at the start, in units of action."""
     symmetry: bool = True
     """Average the actor with its mirror image, where robot and task are both symmetric."""

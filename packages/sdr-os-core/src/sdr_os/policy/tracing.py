@@ -26,6 +26,9 @@ class Value:
     __matmul__ = partialmethod(_apply, "MatMul")
     __gt__ = partialmethod(_apply, "Greater")
 
+    def __rsub__(self, other: float) -> "Value":
+        return self.graph.node("Sub", other, self)
+
     def __getitem__(self, index: tuple[slice, slice]) -> "Value":
         """A range of columns, as in `value[:, start:stop]`."""
         bounds = (index[1].start or 0, index[1].stop, 1)

@@ -22,12 +22,14 @@ BRACE = 0.5
 """Fewer feet carry the weight while stepping, so all push down by this share of their sag."""
 UNLOAD = 1.25
 """A foot that lifts first has to take back that push and its own sag."""
+WIDEN = 0.2
+"""A standing robot does not step to catch a push, so its feet stand this share further apart."""
 
 
 def stepping(robot: Robot, lift: float) -> Stepping:
     """Feet that rise by `lift` m in turn, and stride as far as the command takes."""
     legs = Legs(robot)
-    rows, sags = [], []
+    rows, sags, stance = [], [], np.zeros(len(robot.joints))
     for foot in robot.feet:
         x, y, _ = legs.place(foot)
         sag = legs.sag(foot, 9.81 * robot.mass / len(robot.feet))
@@ -38,7 +40,8 @@ def stepping(robot: Robot, lift: float) -> Stepping:
             [legs.move(foot, [0, 0, lift * OVERREACH]) + UNLOAD * sag, *(travel / 4 * OVERREACH)]
         )
         sags.append(sag)
-    offsets = np.vstack([*np.transpose(rows, (1, 0, 2)), -BRACE * np.sum(sags, axis=0)])
+        stance += legs.move(foot, [0, WIDEN * y, 0])
+    offsets = np.vstack([*np.transpose(rows, (1, 0, 2)), -BRACE * np.sum(sags, axis=0), stance])
     phases = [foot.phase + LEAD_SECONDS * robot.gait_hz for foot in robot.feet]
     return Stepping(
         lift_phases=tuple(phases),

@@ -13,7 +13,7 @@ from sdr_os.errors import suggest
 from sdr_os.sim.motors import LONGEST_DELAY
 from sdr_os.tasks.state import State
 from sdr_os.tasks.terrain import Course
-from sdr_os.tasks.wiring import Block, Clock, History, Reading, Stepping, Wiring
+from sdr_os.tasks.wiring import Block, Clock, History, Ramp, Reading, Stepping, Wiring
 
 Term = Callable[[State], Array]
 Function = TypeVar("Function", bound=Callable[..., Array])
@@ -21,6 +21,9 @@ Range = tuple[float, float]
 
 SENSOR_NOISE = {"gyro": 0.2, "gravity": 0.05, "joint_pos": 0.01, "joint_vel": 1.5}
 """Half the width of the uniform noise on a legged robot's sensors."""
+EASING = 0.25
+"""The time constant of a ramp's end, as a share of its length. A robot lags behind its command,
+and has to go on stepping until it has slowed down too."""
 
 
 def symmetric(term: Function) -> Function:
@@ -56,7 +59,8 @@ class Command:
     seconds: float = 4.0
     """How long one lasts, on average."""
     ramp_seconds: float = 0.0
-    """The least time from rest to the end of the range. The exported graph applies this too."""
+    """It changes no faster than from rest to the end of its range in this time, and eases into
+    its new value. The exported graph applies this too."""
 
     def __post_init__(self) -> None:
         parts = np.shape(self.rest)
@@ -67,11 +71,12 @@ class Command:
                 "For one part, write ranges=((low, high),) and rest=(value,).",
             )
 
-    def ramp(self, dt: float) -> tuple[float, ...]:
-        """The most that each part may change in `dt`."""
+    def ramp(self, dt: float) -> Ramp:
+        """For steps of `dt` seconds."""
         spans = zip(self.ranges, self.rest, strict=True)
         reach = [max(rest - low, high - rest, 0.01) for (low, high), rest in spans]
-        return tuple(each * dt / self.ramp_seconds for each in reach)
+        pace = dt / self.ramp_seconds
+        return Ramp(share=min(1.0, pace / EASING), most=tuple(each * pace for each in reach))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,22 +53,30 @@ Block = Annotated[Reading | History | Clock | LastAction, Field(discriminator="k
 
 
 class Stepping(Section):
-    """A periodic pattern that is added to the actor's action while the robot is told to move."""
+    """What is added to the actor's action: a periodic pattern, or a stance if told to stand."""
 
     lift_phases: tuple[float, ...]
     """Of each foot's rise and fall, from the clock's."""
     stride_phases: tuple[float, ...]
     """Of each foot's travel to and fro."""
     actions: tuple[tuple[float, ...], ...]
-    """(4 x feet + 1, joints): what is added for each foot's lift, for its stride per unit of
-    the forward, left and turn command, and all the time."""
+    """(4 x feet + 2, joints): what is added for each foot's lift, for its stride per unit of
+    the forward, left and turn command, all the time while moving, and while standing."""
+
+
+class Ramp(Section):
+    """How far a command moves in one step, on its way to a new value."""
+
+    share: float = Field(gt=0, le=1)
+    """Of the way that is left."""
+    most: tuple[float, ...]
+    """The limit for each part."""
 
 
 class Wiring(Section):
     inputs: dict[str, tuple[float, ...]]
     """Each raw input's value at rest."""
-    ramps: dict[str, tuple[float, ...]] = Field(default_factory=dict)
-    """For some commands, the most that each part may change in one step."""
+    ramps: dict[str, Ramp] = Field(default_factory=dict)
     blocks: tuple[Block, ...]
     default_targets: tuple[float, ...]
     action_scale: tuple[float, ...]
@@ -95,8 +103,8 @@ class Circuit:
         self.joints = len(wiring.default_targets)
         self.state_size = self.joints
         self.phase_column: int | None = None
-        self._ramped = {name: self._reserve(len(most)) for name, most in wiring.ramps.items()}
-        self._ramps = {name: constant(np.array(most)) for name, most in wiring.ramps.items()}
+        self._ramped = {name: self._reserve(len(ramp.most)) for name, ramp in wiring.ramps.items()}
+        self._ramps = {name: constant(np.array(ramp.most)) for name, ramp in wiring.ramps.items()}
         self._memories = []
         for block in wiring.blocks:
             if isinstance(block, Clock):
@@ -121,7 +129,8 @@ class Circuit:
         offsets = {name: inputs[name] - rest for name, rest in self._rest.items()}
         for name, most in self._ramps.items():
             before = state[:, self._ramped[name]]
-            offsets[name] = before + xp.clip((offsets[name] - before) / most, -1.0, 1.0) * most
+            change = (offsets[name] - before) * self.wiring.ramps[name].share
+            offsets[name] = before + xp.clip(change / most, -1.0, 1.0) * most
         seen, kept = [], [action, *(offsets[name] for name in self._ramps)]
         for block, columns in zip(self.wiring.blocks, self._memories, strict=True):
             match block:
@@ -169,7 +178,7 @@ class Circuit:
         # From -1 at lift-off to 1 at touch-down and back, at a steady speed.
         stride = xp.abs(cycle - xp.floor(cycle) - 0.5) * -4.0 + 1.0
         strides = [stride * command[:, part : part + 1] for part in range(3)]
-        return xp.concat([lift, *strides, moving], axis=1) @ self._step_actions
+        return xp.concat([lift, *strides, moving, 1.0 - moving], axis=1) @ self._step_actions
 
 
 def is_moving(xp: Any, command: Array) -> Array:
