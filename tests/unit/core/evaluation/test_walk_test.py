@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sdr_os.api import Exam
-from sdr_os.evaluation.walk import judge, plan_trials
+from sdr_os.evaluation.walk import judge, plan_stops, plan_trials
 from sdr_os.robots.lookup import find_robot
 
 STEPS, STAND, FORWARD, LATE, LOADED = 400, 0, 1, 9, 18
@@ -99,3 +99,18 @@ def test_commands_follow_the_robots_size_and_range():
     assert fastest(leg_length=0.8) == pytest.approx([1.0, 0.4, 0.8])
     assert fastest(feet=find_robot("go2").feet[:2]) == pytest.approx([0.5, 0.2, 0.4])
     assert fastest(command_range=((-1, 0.6), (0, 0), (-1, 1))) == pytest.approx([0.6, 0, 0.8])
+
+
+@pytest.mark.parametrize(("seed", "gait_hz"), [(0, 2.5), (1, 1.0), (2, 4.0)])
+def test_each_stop_is_tried_all_round_the_gait_and_watched_until_a_topple_would_show(seed, gait_hz):
+    trials = plan_stops(exam("confirmation", seed, gait_hz=gait_hz))
+    times = np.arange(0, trials.seconds, 0.001)
+    commands = np.array([trials.commands(time, {})["command"] for time in times])
+    stopped = times[commands.any(axis=2).argmin(axis=0)]
+    assert stopped.min() >= 1.5
+    assert stopped.max() <= trials.seconds - 2.49
+    ends = np.unique(commands[0], axis=0)
+    assert len(ends) == 5
+    for end in ends:
+        phases = np.sort(stopped[(commands[0] == end).all(axis=1)] * gait_hz % 1)
+        assert np.diff(phases, append=phases[0] + 1).max() < 0.21

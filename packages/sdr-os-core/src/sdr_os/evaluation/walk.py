@@ -49,6 +49,9 @@ COMMANDS = (
 SECONDS, SCREEN_SECONDS, SETTLING = 8.0, 4.0, 2.0
 MEAN_LINEAR, WORST_LINEAR, MEAN_TURN, WORST_TURN = 0.10, 0.20, 0.10, 0.25
 LEAST_LIFT, MOST_STANDING_LIFT, MOST_JITTER = 0.02, 0.01, 0.10
+STOP_MOMENTS = 5
+RUN_UP, TOPPLING = 1.5, 2.5
+"""Seconds before and after a stop. A robot that stands off balance takes two to reach the floor."""
 
 
 def walk_test(exam: Exam) -> Verdict:
@@ -62,21 +65,25 @@ def walk_test(exam: Exam) -> Verdict:
 
 def stop_test(exam: Exam) -> Check:
     """From the ends of the command range to zero at once, as a driver's stop button does it."""
+    recording = run_trials(exam, plan_stops(exam))
+    fell = is_down(exam.robot, recording, recording["base_pos"][..., 2]).any(axis=0)
+    return Check("falls", "stopping", float(fell.sum()), 0)
+
+
+def plan_stops(exam: Exam) -> Trials:
+    """Each stop comes at moments all round the gait's cycle, since only some may trip a robot."""
     robot, random = exam.robot, np.random.default_rng(exam.seed)
     lowest, highest = np.transpose(exam.controller.metadata["command_range"])
-    commands = np.vstack(
-        [np.diag(highest), np.diag(highest)[:1], np.diag(lowest)[:1], highest * 0.7]
-    )
-    stop_times = random.uniform(1.5, 2.0, (len(commands), 1))
-    trials = Trials(
-        seconds=4.0,
+    ends = np.vstack([np.diag(highest), np.diag(lowest)[:1], highest * 0.7])
+    phases = (random.uniform(size=(len(ends), 1)) + np.arange(STOP_MOMENTS)) / STOP_MOMENTS
+    commands, cycle = ends.repeat(STOP_MOMENTS, axis=0), 1 / (robot.gait_hz or 1.0)
+    stop_times = RUN_UP + cycle * phases.reshape(-1, 1)
+    return Trials(
+        seconds=RUN_UP + cycle + TOPPLING,
         start=standing_pose(robot, len(commands), NumpyArrays()),
         dynamics=Dynamics.nominal(len(commands)),
         commands=lambda time, _frame: {"command": commands * (time < stop_times)},
     )
-    recording = run_trials(exam, trials)
-    fell = is_down(robot, recording, recording["base_pos"][..., 2]).any(axis=0)
-    return Check("falls", "stopping", float(fell.sum()), 0)
 
 
 def plan_trials(exam: Exam) -> Trials:
