@@ -16,17 +16,19 @@ from sdr_os.training.selection import Selector
 def search(balance_run, monkeypatch):
     """Screen when due, given each stage's strains. Gives every exam's iteration and stage."""
     networks = Policy.read(balance_run / "policy.safetensors").networks
-    plan = make_plan([from_mapping({"task": "balance", "training.screen_every": 4}, "test")])
 
-    def run(**strains):
+    def run(settings=(), **strains):
         def examine(_self, _controller, stage, _seed=0):
             exams.append((selector.standing.next_screen, stage))
             return Verdict((Check("error", "nominal", strains[stage].pop(0), 1.0),))
 
         monkeypatch.setattr(Examiner, "run", examine)
+        settings = {"task": "balance", "training.screen_every": 4} | dict(settings)
+        plan = make_plan([from_mapping(settings, "test")])
         exams, selector = [], Selector(plan, RunFolder(Path()), Standing(), None)
         while strains["screen"]:
-            selector.consider(networks, Tally(iteration=selector.standing.next_screen))
+            due = selector.standing.next_screen
+            selector.consider(networks, Tally(iteration=due, steps=due))
         return exams, selector.standing
 
     return run
@@ -56,3 +58,14 @@ def test_narrow_misses_earn_a_test_in_the_end(search):
     exams, standing = search(screen=[0.925] * 4, test=[0.9], confirmation=[0.9])
     assert [stage for _, stage in exams] == ["screen"] * 4 + ["test", "confirmation"]
     assert standing.passed
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"), [({}, 12), ({"task": "mine.py"}, 24), ({"rewards.upright": 2.0}, 24)]
+)
+def test_own_aims_keep_the_latest_policy_that_passes(search, settings, kept):
+    Path("mine.py").write_text("BASE = 'balance'\ndef derive(task): return task")
+    _, standing = search(
+        settings, screen=[0.5, 0.8, 0.8], test=[0.5, 0.8, 1.1], confirmation=[0.5, 0.8]
+    )
+    assert (standing.passed, standing.best_steps) == (True, kept)

@@ -12,6 +12,7 @@ from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.runs.checkpoints import Standing, Tally
 from sdr_os.runs.folder import RunFolder
+from sdr_os.tasks.files import is_task_file
 from sdr_os.training.plan import Plan
 
 READY = 0.9
@@ -24,13 +25,18 @@ FIRST_WAIT, WAIT_AFTER_FAILING, WAIT_AFTER_PASSING = 3, 2, 3
 
 
 class Selector:
-    """Keeps the best policy so far in the run folder. It never changes what is learnt."""
+    """Keeps the best policy so far in the run folder. It never changes what is learnt.
+
+    The test cannot see what a person's own task or rewards are for. With those, the best policy
+    is the latest that passes, not the one with the most in hand.
+    """
 
     def __init__(
         self, plan: Plan, folder: RunFolder, standing: Standing, best: Networks | None
     ) -> None:
         self.standing, self.best = standing, best
         self._plan, self._folder = plan, folder
+        self._own_aims = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
         self._verdict: Verdict | None = None
         engine = installed().engines[REFERENCE_ENGINE]
         self._examiner = Examiner(plan.descriptor, plan.task.robot, engine, plan.threads)
@@ -46,7 +52,7 @@ class Selector:
         better = standing.best_score is None or score < standing.best_score
         ready = screen.strain <= min(NEAR, READY + 0.01 * standing.near_misses)
         verdict = None
-        if ready and (better or not standing.passed):
+        if ready and (better or self._own_aims or not standing.passed):
             verdict = self._examiner.confirm(controller, self._seed(tally.steps))
         passed = verdict is not None and verdict.passed
         if passed or (better and not standing.passed):
