@@ -125,6 +125,8 @@ def main() -> None:
     if options.command:
         os.environ["PATH"] = f"{options.venv.absolute() / PROGRAMS}{os.pathsep}{os.environ['PATH']}"
         os.environ["VIRTUAL_ENV"] = str(options.venv.absolute())
+        # Packages are installed uncompiled, so without the cache every start would compile torch.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         try:
             os.execvp(options.command[0], options.command)
         except FileNotFoundError:
