@@ -18,7 +18,8 @@ def test_train_prints_one_json_value_and_leaves_a_whole_folder(cli):
         "run", "passed", "steps", "seconds", "steps_per_second", "backend", "engine", "learner",
         "weights_sha256",
     }  # fmt: skip
-    assert {path.name for path in Path(result["run"]).glob("[!.]*")} == {
+    from_extras = {"tensorboard"}
+    assert {path.name for path in Path(result["run"]).glob("[!.]*")} - from_extras == {
         "config.toml", "robot", "metrics.jsonl", "checkpoints", "policy.safetensors",
         "policy.onnx", "receipt.json", "report.html",
     }  # fmt: skip
