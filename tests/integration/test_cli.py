@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,8 @@ def test_train_prints_one_json_value_and_leaves_a_whole_folder(cli):
         "run", "passed", "steps", "seconds", "steps_per_second", "backend", "engine", "learner",
         "weights_sha256",
     }  # fmt: skip
-    from_extras = {"tensorboard"}
-    assert {path.name for path in Path(result["run"]).glob("[!.]*")} - from_extras == {
+    from_extras = {"tensorboard"} if find_spec("sdr_os_tensorboard") else set()
+    assert {path.name for path in Path(result["run"]).glob("[!.]*")} == from_extras | {
         "config.toml", "robot", "metrics.jsonl", "checkpoints", "policy.safetensors",
         "policy.onnx", "receipt.json", "report.html",
     }  # fmt: skip
