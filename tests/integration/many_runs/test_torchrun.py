@@ -43,6 +43,8 @@ def test_two_ranks_update_as_one_process_does_on_the_joined_batch(processes):
         )
     # As a graph, which runs no Python again and refuses to read anything back.
     np.testing.assert_equal(unnest("replayed", first), unnest("thrice", first))
+    # A meeting leaves no threads, which could abort the process as it exits.
+    assert 0 < second["threads/second"] <= second["threads/first"]
 
 
 def wait_for_checkpoints(processes):

@@ -1,6 +1,7 @@
 """What each rank does for test_torchrun.py. It leaves what it found in rank<N>.npz."""
 
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -42,6 +43,10 @@ def joined_order(seeds):
     return np.concatenate(parts, axis=1).ravel()
 
 
+def gloo_threads():
+    return sum("gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
+
+
 def main():
     place = Place.from_environment()
     with assembled(plan_for(ENVS, place)) as rig:
@@ -55,8 +60,10 @@ def main():
         found["replayed"] = learnt(rig.learner(start), rollout, [1, 2, 3])
         rig.device = replace(device, group=Alone())
         found["unshared"] = learnt(rig.learner(start), rollout, [place.rank])
+    found["threads"] = {"first": gloo_threads()}
     # A second meeting, as when one script trains twice.
     with assembled(plan_for(ENVS, place)) as rig:
+        rig.device.group.watch()
         both = list(map(load, rig.device.group.exchange(pack(rollout._asdict()))))
 
     joined = Rollout(*(np.concatenate([x[name] for x in both], axis=1) for name in Rollout._fields))
@@ -64,6 +71,7 @@ def main():
     with patch("numpy.random.default_rng") as generator:
         generator().permutation.return_value = order
         found["joined"] = learnt(learner, joined, [0])
+    found["threads"]["second"] = gloo_threads()
     flat = {f"{case}/{name}": x for case, arrays in found.items() for name, x in arrays.items()}
     np.savez(f"rank{place.rank}.npz", **flat)
 

@@ -59,6 +59,9 @@ class TorchGroup:
             self._pulse.stop()
         # Never NCCL's group: that would wait until every graph with one of its calls is freed.
         distributed.destroy_process_group(self._hosts)
+        # A group's threads end with its last reference. One that frees a tensor while Python is
+        # exiting aborts the process.
+        del self._hosts, self._devices, self._pulse
 
     def _add_up(self, own: torch.Tensor) -> torch.Tensor:
         total = own.clone(memory_format=torch.contiguous_format)
