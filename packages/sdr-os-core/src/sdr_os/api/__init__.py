@@ -5,13 +5,14 @@ from sdr_os.api.descriptors import (
     CommandDescriptor,
     EngineDescriptor,
     LearnerDescriptor,
+    LibraryDescriptor,
     Probe,
     RobotDescriptor,
     TaskDescriptor,
     lazy,
 )
-from sdr_os.api.device import Array, Arrays, Device, Group, Tensors
-from sdr_os.api.engine import Dynamics, Engine, Pose, Readings, Scene, Terrain
+from sdr_os.api.device import Array, Arrays, Device, Group, Stages, Tensors
+from sdr_os.api.engine import Ability, Dynamics, Engine, Pose, Readings, Scene, Terrain
 from sdr_os.api.hooks import API_VERSION, hookimpl
 from sdr_os.api.learner import Environment, Layers, Learner, Mirror, Networks
 from sdr_os.api.robot import Foot, Joint, Robot
@@ -21,6 +22,7 @@ from sdr_os.errors import InputError, RunError
 
 __all__ = [
     "API_VERSION",
+    "Ability",
     "Array",
     "Arrays",
     "BackendDescriptor",
@@ -40,6 +42,7 @@ __all__ = [
     "Layers",
     "Learner",
     "LearnerDescriptor",
+    "LibraryDescriptor",
     "Mirror",
     "Networks",
     "Pose",
@@ -51,6 +54,7 @@ __all__ = [
     "Scene",
     "Section",
     "Settings",
+    "Stages",
     "TaskDescriptor",
     "Tensors",
     "Terrain",

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from sdr_os.api.device import Device, Group
-from sdr_os.api.engine import Engine, Scene
+from sdr_os.api.engine import Ability, Engine, Scene
 from sdr_os.api.learner import Environment, Learner, Networks
 from sdr_os.api.robot import Robot
 from sdr_os.api.verdict import Exam, Verdict
@@ -43,6 +43,8 @@ class TaskDescriptor(Descriptor):
     robot: str
     """The robot to use when none is named."""
     needs_terrain: bool = False
+    needs: frozenset[Ability] = frozenset()
+    """What else the task and its test ask of an engine."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Settings that suit this task, by dotted name."""
 
@@ -56,6 +58,17 @@ class EngineDescriptor(Descriptor):
     devices: frozenset[str] | None = None
     """The kinds of device that it runs on; None if it runs on the CPU and can feed any."""
     terrain: bool = False
+    abilities: frozenset[Ability] = frozenset()
+    """What it can do beyond the least. It is refused for a task or a scene that needs more."""
+    objection: Callable[[Scene], str | None] | None = None
+    """Why it cannot build this very scene, as a clause: "the model has a tendon"; None if it can.
+
+    Where it is only a backend's default, the reference engine then takes its place.
+    """
+    screens: bool = False
+    """Whether it builds small scenes so quickly that training's screens should use it too."""
+    settings: type[Section] = Section
+    """Its own settings, which `create` finds in `Scene.options`."""
     deterministic: bool = True
     """Whether the same start and the same targets always give the same bits."""
     distributions: tuple[str, ...] = ()
@@ -71,6 +84,15 @@ class LearnerDescriptor(Descriptor):
     """Meets the other ranks under `torchrun`; None if it cannot share its update with them."""
     distributions: tuple[str, ...] = ()
     """The libraries that it computes with, whose versions go in receipts and `doctor`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LibraryDescriptor(Descriptor):
+    """An array library on the CPU. A backend whose own is NumPy lends it to learners."""
+
+    start: Callable[[Settings], Device]
+    join: Callable[[Device], Group] | None = None
+    """Meets the other ranks under `torchrun`, also on behalf of learners that use NumPy."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Where numbers live: an array library on a device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
@@ -29,7 +29,8 @@ class Arrays(Protocol):
         """A copy on the host. This waits for the device, so never call it inside a step."""
 
     def zeros(self, *shape: int) -> Array:
-        """A new float32 buffer."""
+        """A new float32 buffer. Captured work keeps each environment's values in such buffers,
+        with the environment as their first axis, or in boolean vectors from `asarray`."""
 
     def seed(self, seed: int) -> None:
         """Restart the random stream."""
@@ -46,6 +47,20 @@ class Arrays(Protocol):
         `work` reads and writes fixed buffers in place, takes the same path on every call and
         reads nothing back to the host. Each call of the result does the work exactly once.
         """
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Work for `Arrays.capture` in named parts, which pass on their results only in buffers.
+
+    A library that cannot capture one part can then still capture the others, and name that one.
+    """
+
+    parts: Mapping[str, Callable[[], None]]
+
+    def __call__(self) -> None:
+        for part in self.parts.values():
+            part()
 
 
 class Group(Protocol):

@@ -1,10 +1,12 @@
-"""Batched physics. N is the number of environments, J of joints and F of feet.
+"""Batched physics. N is the number of environments, J of joints, F of feet and B of bodies.
 
 Units are SI, quaternions are `wxyz`, and joints and feet come in the robot's order.
 """
 
-from dataclasses import dataclass
-from typing import Protocol, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,21 @@ EXACT_STEP = 0.002
 """The physics step of every test, s."""
 WILDEST_STATE = 1e4
 """A speed from which a simulation counts as diverged. Its square would swamp the learner."""
+
+Ability = Literal[
+    "collisions",
+    "bodies",
+    "velocities",
+    "gains",
+    "strength",
+    "joint_zero",
+    "armature",
+    "link_mass",
+    "centre_of_mass",
+    "slope",
+]
+"""What only some engines can do: `Scene.collisions`, `Scene.bodies`, the velocities of a `Pose`,
+and the fields of `Dynamics` with these names. "gains" stands for `kp` and `kd`."""
 
 
 @dataclass(frozen=True)
@@ -39,19 +56,45 @@ class Scene:
     substeps: int
     """Physics steps within it."""
     exact: bool = False
-    """For tests: every collision shape, an explicit PD law and a converged solver.
+    """For tests: an explicit PD law and a converged solver.
 
-    Otherwise only the feet collide, and the engine may take any shortcut that still trains.
+    Otherwise the engine may take any shortcut that still trains.
     """
+    collisions: Literal["feet", "all"] | None = None
+    """Which shapes touch the ground. By default all in an exact scene, and else the feet."""
+    bodies: tuple[str, ...] = ()
+    """The bodies that the readings report on, by their names in the model."""
     terrain: Terrain | None = None
     """None for a level plane at height 0."""
     threads: int = 1
     """CPU threads that the engine may use."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The engine's own settings. Any that is missing has its default."""
+
+    @property
+    def all_shapes_collide(self) -> bool:
+        return self.exact if self.collisions is None else self.collisions == "all"
+
+    @property
+    def needs(self) -> frozenset[Ability]:
+        """What an engine must be able to do, to build this."""
+        uses: dict[Ability, bool] = {
+            "collisions": self.all_shapes_collide != self.exact,
+            "bodies": bool(self.bodies),
+        }
+        return frozenset(name for name, used in uses.items() if used)
+
+
+_unit, _zero = partial(np.ones, (1, 1)), partial(np.zeros, (1, 1))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dynamics:
-    """How each environment differs from the description. Host arrays of shape (N,)."""
+    """How each environment differs from the description, in host arrays.
+
+    The first five have the shape (N,). The others need only broadcast to their shapes, and by
+    default change nothing.
+    """
 
     friction: NDArray[np.float64]
     """Between robot and ground."""
@@ -63,6 +106,28 @@ class Dynamics:
     """Factor on each joint's dry and viscous friction."""
     motor_curve: NDArray[np.bool_]
     """True where torque falls with speed, False for the plain torque clip."""
+    kp: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, J) factor on the controller's stiffness."""
+    kd: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, J) factor on the controller's damping."""
+    strength: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, J) factor on the motor's torque, and so on its limit too."""
+    joint_zero: NDArray[np.float64] = field(default_factory=_zero)
+    """(N, J) where a joint really is when its encoder reads 0, rad. Targets miss by as much."""
+    armature: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, J) factor on the rotor's inertia."""
+    link_mass: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, J) factor on the mass and inertia of the link that each joint moves."""
+    centre_of_mass: NDArray[np.float64] = field(default_factory=_zero)
+    """(N, 3) how far the base's has moved, in the base's frame, m."""
+    slope: NDArray[np.float64] = field(default_factory=_zero)
+    """(N, 2) how the ground rises along x and y, m/m. The world's axes stay with the ground, so
+    it is gravity that leans."""
+    gyro_bias: NDArray[np.float64] = field(default_factory=_zero)
+    """(N, 3) added to what the gyro measures, rad/s. Like `imu_tilt` it changes no motion, so
+    engines leave it to `sdr_os.sim.Sensors`."""
+    imu_tilt: NDArray[np.float64] = field(default_factory=_zero)
+    """(N, 3) the rotation vector by which the inertial sensor is mounted askew, rad."""
 
     @classmethod
     def nominal(cls, envs: int) -> Self:
@@ -78,7 +143,10 @@ class Dynamics:
 
 @dataclass(frozen=True, kw_only=True)
 class Pose:
-    """Where environments start, at rest. A robot without a base ignores the first two."""
+    """How environments start, by default at rest. A robot without a base ignores the base's.
+
+    Each field means what the reading of its name means.
+    """
 
     base_pos: Array
     """(N, 3)"""
@@ -88,13 +156,22 @@ class Pose:
     """(N, J)"""
     passive_pos: Array
     """(N, passive joints)"""
+    base_vel: Array = 0.0
+    """(N, 3); this and the rest may also be one number for all."""
+    gyro: Array = 0.0
+    """(N, 3)"""
+    joint_vel: Array = 0.0
+    """(N, J)"""
+    passive_vel: Array = 0.0
+    """(N, passive joints)"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Readings:
     """The simulated state, as float32 buffers that the engine owns and overwrites in place.
 
-    Torques, feet and contacts may be one physics step old, and a reset need not refresh them.
+    Torques, feet, bodies and contacts may be one physics step old, and a reset need not refresh
+    them. All are the truth; `sdr_os.sim.Sensors` gives what an imperfect robot would measure.
     """
 
     base_pos: Array
@@ -120,9 +197,20 @@ class Readings:
     foot_force: Array
     """(N, F) size of the contact force on each foot."""
     grounded: Array
-    """(N,) above 0 if anything above the lower legs touched the ground; exact scenes only."""
+    """(N,) above 0 if anything above the lower legs touched the ground, if all shapes collide."""
     diverged: Array
     """(N,) above 0 if the last step blew up. The other readings are then finite but void."""
+    body_pos: Array = None
+    """(N, B, 3) origins of `Scene.bodies` in the world. An engine that lacks the ability "bodies"
+    may leave this and the rest at None."""
+    body_quat: Array = None
+    """(N, B, 4)"""
+    body_vel: Array = None
+    """(N, B, 3) linear velocity of each origin, in the world."""
+    body_ang_vel: Array = None
+    """(N, B, 3) angular velocity, in the world."""
+    body_force: Array = None
+    """(N, B) size of the contact force on each body."""
 
     @classmethod
     def allocate(cls, scene: Scene, arrays: Arrays) -> Self:
@@ -141,9 +229,18 @@ class Readings:
             foot_force=zeros(envs, len(robot.feet)),
             grounded=zeros(envs),
             diverged=zeros(envs),
+            body_pos=zeros(envs, len(scene.bodies), 3),
+            body_quat=zeros(envs, len(scene.bodies), 4),
+            body_vel=zeros(envs, len(scene.bodies), 3),
+            body_ang_vel=zeros(envs, len(scene.bodies), 3),
+            body_force=zeros(envs, len(scene.bodies)),
         )
-        readings.base_quat[:, 0] = 1.0
+        readings.base_quat[:, 0] = readings.body_quat[:, :, 0] = 1.0
         return readings
+
+    def on_host(self, arrays: Arrays) -> dict[str, NDArray[Any]]:
+        """A copy of each reading that the engine has, by name."""
+        return {name: arrays.to_numpy(x) for name, x in vars(self).items() if x is not None}
 
 
 class Engine(Protocol):
@@ -157,7 +254,7 @@ class Engine(Protocol):
         """Change the physical parameters. Resets keep them."""
 
     def reset(self, mask: Array, pose: Pose) -> None:
-        """Put environments where the boolean `mask` (N,) is true at rest in `pose`.
+        """Put environments where the boolean `mask` (N,) is true in `pose`.
 
         Their targets become `pose.joint_pos`. The others are not disturbed.
         """

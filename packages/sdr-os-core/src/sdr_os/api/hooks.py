@@ -13,6 +13,7 @@ from sdr_os.api.descriptors import (
     CommandDescriptor,
     EngineDescriptor,
     LearnerDescriptor,
+    LibraryDescriptor,
     RobotDescriptor,
     TaskDescriptor,
 )
@@ -41,6 +42,11 @@ def register_engines() -> Iterable[EngineDescriptor]:
 @hookspec
 def register_learners() -> Iterable[LearnerDescriptor]:
     """Learners that `--learner` can name."""
+
+
+@hookspec
+def register_libraries() -> Iterable[LibraryDescriptor]:
+    """Array libraries that the backend `cpu` starts for the learners that need them."""
 
 
 @hookspec

@@ -18,8 +18,8 @@ from sdr_os.api import (
 )
 from sdr_os.bench.plain_ppo import Values
 from sdr_os.bench.records import Agreement
-from sdr_os.evaluation.examiner import REFERENCE_ENGINE
 from sdr_os.math.arrays import NumpyArrays, derive_seed
+from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os.tasks.chance import draw_dynamics
 from sdr_os.tasks.environment import TaskEnvironment, scene_for
@@ -64,7 +64,8 @@ def check_physics(rig: Rig) -> Agreement:
     """How the joints move from where the environments now stand, against `mj_step`."""
     plan, engine, envs = rig.plan, rig.environment.engine, rig.environment.envs
     arrays, before, targets = engine.arrays, engine.state(), random_targets(rig, PHYSICS_STEPS)
-    start = {name: arrays.to_numpy(getattr(engine.readings, name)) for name in Pose.__annotations__}
+    now = engine.readings.on_host(arrays)
+    start = {name: now[name] for name in ("base_pos", "base_quat", "joint_pos", "passive_pos")}
     engine.set_dynamics(Dynamics.nominal(envs))
     pose = Pose(**{name: arrays.asarray(array) for name, array in start.items()})
     engine.reset(arrays.asarray(np.ones(envs, dtype=bool)), pose)
@@ -170,7 +171,7 @@ class _Tap:
         self.after_reset = self._read()
 
     def _read(self) -> Tensors:
-        return {name: self.arrays.to_numpy(x) for name, x in vars(self.readings).items()}
+        return self.readings.on_host(self.arrays)
 
 
 class _Echo:
@@ -194,5 +195,5 @@ class _Echo:
         return {}
 
     def _show(self, readings: Tensors) -> None:
-        for name, array in vars(self.readings).items():
-            array[...] = readings[name]
+        for name, array in readings.items():
+            getattr(self.readings, name)[...] = array

@@ -79,4 +79,5 @@ def own_files(plan: Plan) -> dict[str, Path]:
 
 
 def _by_name(settings: Settings) -> dict[str, Any]:
-    return dict(flatten(settings.model_dump(mode="json") | settings.options))
+    own = settings.options | {str(settings.engine): settings.engine_options}
+    return dict(flatten(settings.model_dump(mode="json") | own))

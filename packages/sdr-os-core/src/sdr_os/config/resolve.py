@@ -36,9 +36,10 @@ def check_names(layers: Sequence[Layer], sections: Sections) -> None:
     general = setting_names(Settings)
     owned = [f"{name}.{key}" for name, model in sections.items() for key in setting_names(model)]
     overrides = [override for layer in layers for override in layer]
-    # A run's own file has a table for its backend, which this machine need not have.
-    absent = {str(each.value) for each in overrides if each.key == "backend"}
-    absent -= {"auto", *sections, *Settings.model_fields}
+    # A run's own file has tables for its backend and engine, which this machine need not have.
+    absent = {str(each.value): each.key for each in overrides if each.key in ("backend", "engine")}
+    for name in ("auto", *sections, *Settings.model_fields):
+        absent.pop(name, None)
     for override in overrides:
         head, _, rest = override.key.partition(".")
         key = rest if head in sections and rest else override.key
@@ -46,7 +47,8 @@ def check_names(layers: Sequence[Layer], sections: Sections) -> None:
             continue
         is_misspelt = get_close_matches(head, [*sections, *Settings.model_fields])
         if head in absent or (rest in general and not is_misspelt):
-            logger.warning("%s is not used: no backend '%s' is installed.", override.key, head)
+            kind = absent.get(head, "backend")
+            logger.warning("%s is not used: no %s '%s' is installed.", override.key, kind, head)
             continue
         prefix = f"{head}." if head in sections else ""
         choices = [prefix + name for name in general] + owned
@@ -82,6 +84,12 @@ def resolve(overrides: Layer, own: type[Section] = Section) -> Settings:
     return settings.model_copy(update={"options": options.model_dump(exclude_none=True)})
 
 
+def section_of(name: str, model: type[Section], layers: Sequence[Layer]) -> dict[str, Any]:
+    """The values of the settings that a plugin owns under `name`."""
+    overrides = [override for layer in layers for override in under(name, layer)]
+    return validate(model, overrides).model_dump(exclude_none=True)
+
+
 def validate(model: type[Model], overrides: Iterable[Override]) -> Model:
     nested: dict[str, Any] = {}
     by_key = {override.key: override for override in overrides}
@@ -111,6 +119,8 @@ def to_toml(settings: Settings) -> str:
     document = {"format_version": FORMAT_VERSION, **settings.model_dump(exclude_none=True)}
     if settings.options:
         document[settings.backend] = settings.options
+    if settings.engine_options:
+        document[str(settings.engine)] = settings.engine_options
     return tomli_w.dumps(document)
 
 

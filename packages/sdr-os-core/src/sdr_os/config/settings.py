@@ -111,3 +111,5 @@ class Settings(Section):
     ppo: PpoSettings = PpoSettings()
     options: dict[str, Any] = Field(default={}, exclude=True)
     """The chosen backend's own settings, which users write under the backend's name."""
+    engine_options: dict[str, Any] = Field(default={}, exclude=True)
+    """The same for the chosen engine."""

@@ -53,8 +53,7 @@ class Stand:
         self.engine.push(self.engine.arrays.asarray(everywhere))
 
     def read(self) -> Recording:
-        to_numpy = self.engine.arrays.to_numpy
-        return {name: to_numpy(array) for name, array in vars(self.engine.readings).items()}
+        return self.engine.readings.on_host(self.engine.arrays)
 
     def run(self, targets: NDArray[Any]) -> Recording:
         """Take a step for each row of `targets`; give the readings, with time as first axis."""
@@ -74,4 +73,5 @@ class Stand:
             (found[name].shape, found[name].dtype) != (array.shape, array.dtype)
             or getattr(self.engine.readings, name) is not buffers[name]
             for name, array in wanted.items()
+            if name in found or array.size
         )

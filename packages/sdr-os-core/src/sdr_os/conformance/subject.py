@@ -10,7 +10,7 @@ import numpy as np
 from sdr_os.api import Device, Robot, Scene, Terrain
 from sdr_os.config.sources import from_environment, from_mapping
 from sdr_os.conformance.stand import Stand
-from sdr_os.evaluation.examiner import REFERENCE_ENGINE
+from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.plugins.registry import installed
 from sdr_os.training.plan import make_plan
 

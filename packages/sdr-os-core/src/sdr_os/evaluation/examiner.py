@@ -1,12 +1,22 @@
 """Putting exported policies through a task's test."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from sdr_os.api import Controller, EngineDescriptor, Exam, Robot, TaskDescriptor, Verdict
+from sdr_os.api import (
+    Controller,
+    Engine,
+    EngineDescriptor,
+    Exam,
+    Robot,
+    Scene,
+    TaskDescriptor,
+    Verdict,
+)
 from sdr_os.api.verdict import Stage
 from sdr_os.evaluation.table import FRESH
-
-REFERENCE_ENGINE = "mujoco"
+from sdr_os.plugins.engines import objection, refusal
 
 
 @dataclass(frozen=True)
@@ -15,12 +25,16 @@ class Examiner:
     robot: Robot
     engine: EngineDescriptor
     threads: int
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The engine's own settings."""
+    fallback: EngineDescriptor | None = None
+    """Builds the scenes that `engine` objects to. Without one, they are refused."""
 
     def run(self, controller: Controller, stage: Stage, seed: int = 0) -> Verdict:
         exam = Exam(
             robot=self.robot,
             controller=controller,
-            build_engine=lambda scene: self.engine.create(scene, None),
+            build_engine=self._build,
             stage=stage,
             seed=seed,
             threads=self.threads,
@@ -35,3 +49,11 @@ class Examiner:
         again = self.run(controller, "confirmation", seed).checks
         fresh = (replace(check, condition=check.condition + FRESH) for check in again)
         return Verdict((*verdict.checks, *fresh), verdict.trace)
+
+    def _build(self, scene: Scene) -> Engine:
+        own = replace(scene, options={**self.options, **scene.options})
+        if not (reason := objection(self.engine, own)):
+            return self.engine.create(own, None)
+        if self.fallback is None:
+            raise refusal(self.engine, scene, reason)
+        return self.fallback.create(scene, None)

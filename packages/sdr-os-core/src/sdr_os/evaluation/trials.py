@@ -1,15 +1,16 @@
 """Running an exported policy in a batch of trials, and recording what happens."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Dynamics, Exam, Pose, Readings, Scene, Terrain
+from sdr_os.api import Dynamics, Exam, Pose, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
-from sdr_os.math.rotations import local_gravity
+from sdr_os.math.arrays import NumpyArrays
+from sdr_os.sim import Sensors
 
 SCREEN_STEP = 0.01
 PUSH_TIME = 1.0
@@ -56,22 +57,20 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
     engine.set_dynamics(trials.dynamics)
     engine.reset(arrays.asarray(np.ones(count, dtype=bool)), start)
 
-    def read() -> Recording:
-        return {f.name: arrays.to_numpy(getattr(engine.readings, f.name)) for f in fields(Readings)}
-
-    frames, frame, state = [], read(), exam.controller.start(count)
+    sensors = Sensors(trials.dynamics, NumpyArrays())
+    frames, frame, state = [], engine.readings.on_host(arrays), exam.controller.start(count)
     for step in range(round(trials.seconds / dt)):
         commands = trials.commands
         if callable(commands):
             commands = commands(step * dt, frame)
-        sensed = {**frame, **commands, "gravity": local_gravity(np, frame["base_quat"])}
+        sensed = {**frame, **commands, **sensors.measure(frame)}
         for name, width in trials.noise.items():
             sensed[name] = sensed[name] + width[:, None] * random.uniform(-1, 1, sensed[name].shape)
         targets, state = exam.controller(sensed, state)
         if trials.push is not None and step == round(PUSH_TIME / dt):
             engine.push(arrays.asarray(_by_heading(frame["base_quat"], trials.push)))
         engine.step(arrays.asarray(targets))
-        frame = read()
+        frame = engine.readings.on_host(arrays)
         frames.append({**frame, "targets": targets})
         if trials.until and trials.until(frame):
             break

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import get_args
 
-from sdr_os.api import EngineDescriptor, RobotDescriptor, TaskDescriptor, hookimpl, lazy
+from sdr_os.api import Ability, EngineDescriptor, RobotDescriptor, TaskDescriptor, hookimpl, lazy
 
 SDR_OS_API = 1
 
@@ -63,4 +64,5 @@ def register_engines() -> Iterator[EngineDescriptor]:
         create=lazy("sdr_os.sim.mujoco_engine:MujocoEngine"),
         library="numpy",
         terrain=True,
+        abilities=frozenset(get_args(Ability)),
     )

@@ -23,14 +23,15 @@ logger = logging.getLogger(__name__)
 Entry = TypeVar("Entry", bound=Descriptor)
 
 RESERVED = frozenset({"auto", "format_version", *api.Settings.model_fields})
-"""Names that no backend can have, since its name prefixes its settings."""
+"""Names that cannot prefix a plugin's settings, so no backend can have one."""
 
 
 class Catalogue(dict[str, Entry]):
     """Descriptors of one kind, by name. Looking up an unknown name is an `InputError`."""
 
-    def __init__(self, kind: str, entry_type: type[Entry]) -> None:
+    def __init__(self, kind: str, entry_type: type[Entry], plural: str = "") -> None:
         self.kind = kind
+        self.hook = f"register_{plural or kind + 's'}"
         self.entry_type = entry_type
         self.origins: dict[str, tuple[str, str]] = {}
         """The distribution and version behind each name."""
@@ -45,6 +46,7 @@ class Registry:
         self.tasks = Catalogue("task", api.TaskDescriptor)
         self.engines = Catalogue("engine", api.EngineDescriptor)
         self.learners = Catalogue("learner", api.LearnerDescriptor)
+        self.libraries = Catalogue("library", api.LibraryDescriptor, "libraries")
         self.backends = Catalogue("backend", api.BackendDescriptor)
         self.commands = Catalogue("command", api.CommandDescriptor)
         self.problems: list[str] = []
@@ -65,6 +67,8 @@ class Registry:
     def sections(self) -> dict[str, type[api.Section]]:
         """The settings that plugins own, by the name that prefixes them."""
         sections = {name: backend.settings for name, backend in self.backends.items()}
+        for engine in self.engines.values():
+            sections.update(_own_section(engine))
         for command in self.commands.values():
             sections.update(command.sections)
         return sections
@@ -86,7 +90,8 @@ class Registry:
         self._manager.register(plugin, name=label)
         self._manager.check_pending()
         catalogues: list[Catalogue[Any]] = [
-            self.robots, self.tasks, self.engines, self.learners, self.backends, self.commands,
+            self.robots, self.tasks, self.engines, self.learners, self.libraries, self.backends,
+            self.commands,
         ]  # fmt: skip
         offers = [(catalogue, self._ask(plugin, catalogue)) for catalogue in catalogues]
         origin = (point.dist.name, point.dist.version) if point.dist else (point.name, "unknown")
@@ -97,7 +102,7 @@ class Registry:
 
     def _ask(self, plugin: object, catalogue: Catalogue[Entry]) -> dict[str, Entry]:
         kind, entries = catalogue.kind, {}
-        for entry in chain.from_iterable(self._only(plugin, f"register_{kind}s")()):
+        for entry in chain.from_iterable(self._only(plugin, catalogue.hook)()):
             if not isinstance(entry, catalogue.entry_type):
                 raise TypeError(f"it offers {entry!r} as a {kind}")
             if entry.name in catalogue or entry.name in entries:
@@ -116,6 +121,8 @@ class Registry:
             sections = {entry.name: entry.settings}
             if not isinstance(entry.priority, int):
                 raise TypeError(f"the priority of '{entry.name}' must be an integer")
+        if isinstance(entry, api.EngineDescriptor):
+            sections = _own_section(entry)
         if isinstance(entry, api.CommandDescriptor):
             sections = entry.sections
             _try_command(entry)
@@ -134,6 +141,11 @@ class Registry:
             self._manager.unregister(name=name)
         self.problems.append(f"plugin {name} is skipped: {type(error).__name__}: {error}")
         logger.warning("%s", self.problems[-1])
+
+
+def _own_section(engine: api.EngineDescriptor) -> dict[str, type[api.Section]]:
+    """An engine without settings claims no prefix, and so may share its name with a backend."""
+    return {} if engine.settings is api.Section else {engine.name: engine.settings}
 
 
 def _try_command(command: api.CommandDescriptor) -> None:

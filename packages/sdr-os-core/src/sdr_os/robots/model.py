@@ -1,5 +1,6 @@
 """The repaired model with its description applied: what every engine loads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -11,13 +12,14 @@ from sdr_os.errors import InputError, suggest
 from sdr_os.robots.documents import MESH_SUFFIXES, compile_spec, flatten_mjcf, read_xml, to_spec
 
 
-def load_model(robot: Robot) -> mujoco.MjSpec:
+def load_model(robot: Robot, keep: Sequence[str] = ()) -> mujoco.MjSpec:
     """The robot alone, with the description's limits, armature and joint friction.
 
-    Held joints are welded, and every link without a joint is merged into its parent.
+    Held joints are welded, and every link without a joint is merged into its parent, unless it
+    is one of the bodies to `keep`.
     """
     spec = to_spec(read_document(robot.model), robot.model)
-    _check_names(robot, spec)
+    _check_names(robot, spec, keep)
     for joint in robot.joints:
         element = spec.joint(joint.name)
         in_degrees = spec.compiler.degree and element.type == mujoco.mjtJoint.mjJNT_HINGE
@@ -29,7 +31,7 @@ def load_model(robot: Robot) -> mujoco.MjSpec:
     if robot.held:
         _weld_held_joints(robot, spec)
     if not all(body.joints for body in spec.bodies[1:]):
-        _merge_fixed_links(robot, spec)
+        _merge_fixed_links(robot, spec, [*robot.lower_legs, *keep])
     return spec
 
 
@@ -61,11 +63,11 @@ def _weld_held_joints(robot: Robot, spec: mujoco.MjSpec) -> None:
         spec.delete(spec.joint(name))
 
 
-def _merge_fixed_links(robot: Robot, spec: mujoco.MjSpec) -> None:
+def _merge_fixed_links(robot: Robot, spec: mujoco.MjSpec, keep: Sequence[str]) -> None:
     """A step costs by the body, and makers' files have up to five for each one that moves."""
     # MuJoCo spares a body that something refers to.
     kind, owner = mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtObj.mjOBJ_XBODY
-    anchors = [spec.add_sensor(type=kind, objtype=owner, objname=name) for name in robot.lower_legs]
+    anchors = [spec.add_sensor(type=kind, objtype=owner, objname=name) for name in keep]
     spec.compiler.fusestatic = True
     compile_spec(spec, robot.model)
     spec.compiler.fusestatic = False
@@ -73,12 +75,12 @@ def _merge_fixed_links(robot: Robot, spec: mujoco.MjSpec) -> None:
         spec.delete(anchor)
 
 
-def _check_names(robot: Robot, spec: mujoco.MjSpec) -> None:
+def _check_names(robot: Robot, spec: mujoco.MjSpec, bodies: Sequence[str]) -> None:
     """People edit descriptions, so a name in one may not be in the model."""
     joints = [*robot.joint_names, *robot.passive, *robot.held]
     for kind, names, elements in (
         ("joint", joints, spec.joints),
-        ("body", [*robot.lower_legs, robot.base or "world"], spec.bodies),
+        ("body", [*robot.lower_legs, robot.base or "world", *bodies], spec.bodies),
         ("geom", [name for foot in robot.feet for name in foot.geoms], spec.geoms),
     ):
         known = {element.name for element in elements}

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from sdr_os.api import InputError, Verdict
 from sdr_os.config.threads import thread_count
-from sdr_os.evaluation.examiner import REFERENCE_ENGINE, Examiner
+from sdr_os.evaluation.examiner import Examiner
 from sdr_os.files import write_whole
+from sdr_os.plugins.engines import REFERENCE_ENGINE, require_abilities
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
@@ -21,6 +22,7 @@ def evaluate(run: str | PathLike[str], *, engine: str | None = None) -> Verdict:
     folder = open_trained(Path(run))
     controller = OnnxController.read(folder.onnx)
     task = installed().tasks[controller.metadata["task"]]
+    require_abilities(descriptor, task)
     examiner = Examiner(task, read_robot(folder.robot), descriptor, thread_count())
     return examiner.run(controller, "test")
 

@@ -1,7 +1,8 @@
 """The reference engine: many MuJoCo simulations on MuJoCo's own thread pool."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 import mujoco
 import numpy as np
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from sdr_os.api import Array, Arrays, Device, Dynamics, Pose, Readings, Scene, Tensors
 from sdr_os.api.engine import WILDEST_STATE
 from sdr_os.math.arrays import NumpyArrays
+from sdr_os.sim.dynamics import Floats
 from sdr_os.sim.motors import Motors
-from sdr_os.sim.mujoco_scene import GROUND, compile_scene
+from sdr_os.sim.mujoco_scene import BODY_SENSORS, compile_scene, varied_fields
 
 logger = logging.getLogger(__name__)
 
@@ -37,15 +39,7 @@ class MujocoEngine:
         self.set_dynamics(Dynamics.nominal(scene.envs))
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
-        batch, model, robot = self.batch, self.model, self._scene.robot
-        batch.expand("geom_friction")[:, model.geom(GROUND).id, 0] = dynamics.friction
-        for field, figure in (("dof_frictionloss", "friction"), ("dof_damping", "damping")):
-            drag = np.outer(dynamics.joint_drag, robot.per_joint(figure))
-            batch.expand(field)[:, self._joint_vel] = drag
-        if robot.base:
-            base = model.body(robot.base).id
-            batch.expand("body_mass")[:, base] = model.body_mass[base] + dynamics.payload
-            batch.set_const()
+        vary(self.batch, varied_fields(self.model, self._scene.robot, dynamics))
         self._motors.set_dynamics(dynamics)
         self._has_curves = bool(dynamics.motor_curve.any())
         self._limit_torque()
@@ -56,12 +50,19 @@ class MujocoEngine:
             return
         # MuJoCo's own reset would wake its threads for a handful of environments.
         self.batch.state[envs] = self._blank
-        start = self._qpos[envs]
+        qpos, qvel = self._qpos[envs], self._qvel[envs]
+
+        def chosen(values: Array) -> Array:
+            return values[envs] if np.ndim(values) else values
+
         if self._scene.robot.base:
-            start[:, :3], start[:, 3:7] = pose.base_pos[envs], pose.base_quat[envs]
-        start[:, self._joint_pos] = pose.joint_pos[envs]
-        start[:, self._passive_pos] = pose.passive_pos[envs]
-        self._qpos[envs] = start
+            qpos[:, :3], qpos[:, 3:7] = chosen(pose.base_pos), chosen(pose.base_quat)
+            qvel[:, :3], qvel[:, 3:6] = chosen(pose.base_vel), chosen(pose.gyro)
+        qpos[:, self._joint_pos] = chosen(pose.joint_pos)
+        qvel[:, self._joint_vel] = chosen(pose.joint_vel)
+        qpos[:, self._passive_pos] = chosen(pose.passive_pos)
+        qvel[:, self._passive_vel] = chosen(pose.passive_vel)
+        self._qpos[envs], self._qvel[envs] = qpos, qvel
         self._motors.reset(mask, pose.joint_pos)
         self._read_state(envs)
 
@@ -118,14 +119,26 @@ class MujocoEngine:
 
     def _read_records(self) -> None:
         readings, sensors = self.readings, self._records["sensordata"]
-        shape = readings.foot_pos.shape
-        width = 3 * shape[1]
-        forces = sensors[:, -1, width : 2 * width].reshape(shape)
         readings.torque[...] = self._records["actuator_force"][:, -1]
-        readings.foot_pos[...] = sensors[:, -1, :width].reshape(shape)
-        readings.foot_force[...] = np.sqrt(np.einsum("nfk,nfk->nf", forces, forces))
-        if self._scene.exact:
-            readings.grounded[...] = sensors[:, :, 2 * width :].any(axis=(1, 2))
+        start = 0
+        for name in ("foot_pos", *BODY_SENSORS, "foot_force", "body_force"):
+            buffer, is_force = getattr(readings, name), name.endswith("force")
+            if buffer.size:
+                end = start + buffer[0].size * (3 if is_force else 1)
+                values, start = sensors[:, -1, start:end].reshape(*buffer.shape[:2], -1), end
+                buffer[...] = (
+                    np.sqrt(np.einsum("nfk,nfk->nf", values, values)) if is_force else values
+                )
+        if self._scene.all_shapes_collide:
+            readings.grounded[...] = sensors[:, :, start:].any(axis=(1, 2))
+
+
+def vary(batch: Batch, fields: Mapping[str, Floats]) -> None:
+    """Give each simulation its own values. Fields stay shared while they can, which is faster."""
+    for name, values in fields.items():
+        if batch.expanded(name) is not None or (values != attrgetter(name)(batch.model)).any():
+            batch.expand(name)[...] = values
+    batch.set_const()
 
 
 def _addresses(

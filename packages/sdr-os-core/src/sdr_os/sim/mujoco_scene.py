@@ -3,35 +3,80 @@
 import mujoco
 import numpy as np
 
-from sdr_os.api import Robot, Scene, Terrain
+from sdr_os.api import Dynamics, Robot, Scene, Terrain
 from sdr_os.robots.model import load_model
+from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
 
 GROUND = "sdr_os/ground"
 # A contact sensor's parameters: what it reports, how it reduces several contacts, how many.
 COUNT_CONTACTS = (1, 0, 1)
 NET_FORCE = (2, 3, 1)
+VARIED = (
+    *("geom_friction", "dof_frictionloss", "dof_damping", "dof_armature"),
+    *("body_mass", "body_inertia", "body_ipos", "actuator_gainprm", "actuator_biasprm"),
+)
+BODY_SENSORS = {
+    "body_pos": mujoco.mjtSensor.mjSENS_FRAMEPOS,
+    "body_quat": mujoco.mjtSensor.mjSENS_FRAMEQUAT,
+    "body_vel": mujoco.mjtSensor.mjSENS_FRAMELINVEL,
+    "body_ang_vel": mujoco.mjtSensor.mjSENS_FRAMEANGVEL,
+}
 
 
 def compile_scene(scene: Scene) -> mujoco.MjModel:
-    """A model whose sensors are each foot's position, each foot's force, then other contacts."""
+    """The model that the reference engine steps.
+
+    Its sensors are, in order: the feet's positions, `BODY_SENSORS`, the forces on the feet and on
+    the scene's bodies, and then any contact above the lower legs.
+    """
     robot = scene.robot
-    spec = load_model(robot)
+    spec = load_model(robot, scene.bodies)
     _set_options(spec, scene)
     _fix_inertias(spec)
     feet = {name for foot in robot.feet for name in foot.geoms}
     for geom in list(spec.geoms):
         collides = geom.contype or geom.conaffinity
-        if collides and (scene.exact or geom.name in feet):
+        if collides and (scene.all_shapes_collide or geom.name in feet):
             geom.contype, geom.conaffinity = 1, 0
         else:
             spec.delete(geom)
-    _add_sensors(spec, robot)
+    _add_sensors(spec, scene)
     _add_ground(spec, scene.terrain)
     for joint in robot.joints:
         motor = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         motor.set_to_position(kp=joint.kp, kv=joint.kd)
         motor.forcerange = (-joint.effort_limit, joint.effort_limit)
     return spec.compile()
+
+
+def varied_fields(model: mujoco.MjModel, robot: Robot, dynamics: Dynamics) -> dict[str, Floats]:
+    """The fields of such a model that `dynamics` sets, each with a row for every environment."""
+
+    def rows(values: Floats) -> Floats:
+        return np.repeat(values[None], len(dynamics.delay), axis=0)
+
+    fields = {name: rows(getattr(model, name)) for name in VARIED}
+    fields["opt.gravity"] = rows(model.opt.gravity)
+    if np.any(dynamics.slope):
+        fields["opt.gravity"] = gravity(dynamics, float(np.linalg.norm(model.opt.gravity)))
+    fields["geom_friction"][:, model.geom(GROUND).id, 0] = dynamics.friction
+    joints = [model.joint(name).id for name in robot.joint_names]
+    dofs, links = model.jnt_dofadr[joints], model.jnt_bodyid[joints]
+    for name, figure in (("dof_frictionloss", "friction"), ("dof_damping", "damping")):
+        fields[name][:, dofs] = np.outer(dynamics.joint_drag, robot.per_joint(figure))
+    fields["dof_armature"][:, dofs] *= dynamics.armature
+    for link, factor in zip(
+        links, in_full(dynamics, dynamics.link_mass, len(links)).T, strict=True
+    ):
+        fields["body_mass"][:, link] *= factor
+        fields["body_inertia"][:, link] *= factor[:, None]
+    if robot.base:
+        fields["body_mass"][:, model.body(robot.base).id] += dynamics.payload
+        fields["body_ipos"][:, model.body(robot.base).id] += dynamics.centre_of_mass
+    kp, kd = gains(robot, dynamics)
+    fields["actuator_gainprm"][:, :, 0] = kp
+    fields["actuator_biasprm"][:, :, 1], fields["actuator_biasprm"][:, :, 2] = -kp, -kd
+    return fields
 
 
 def _set_options(spec: mujoco.MjSpec, scene: Scene) -> None:
@@ -80,7 +125,9 @@ def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
     ground.pos = (0, 0, heights.min())
 
 
-def _add_sensors(spec: mujoco.MjSpec, robot: Robot) -> None:
+def _add_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
+    robot = scene.robot
+
     def add_contact(body: str, parameters: tuple[int, int, int]) -> None:
         kind, owner = mujoco.mjtSensor.mjSENS_CONTACT, mujoco.mjtObj.mjOBJ_BODY
         spec.add_sensor(type=kind, objtype=owner, objname=body, intprm=parameters)
@@ -89,8 +136,11 @@ def _add_sensors(spec: mujoco.MjSpec, robot: Robot) -> None:
         site = spec.body(foot.body).add_site(name=f"sdr_os/{foot.name}", pos=foot.position)
         kind, owner = mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtObj.mjOBJ_SITE
         spec.add_sensor(type=kind, objtype=owner, objname=site.name)
-    for foot in robot.feet:
-        add_contact(foot.body, NET_FORCE)
+    for kind in BODY_SENSORS.values():
+        for name in scene.bodies:
+            spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=name)
+    for name in (*(foot.body for foot in robot.feet), *scene.bodies):
+        add_contact(name, NET_FORCE)
     for body in spec.bodies[1:]:
         if body.geoms and body.name not in robot.lower_legs:
             add_contact(body.name, COUNT_CONTACTS)

@@ -1,16 +1,21 @@
 """Where robots start."""
 
-import numpy as np
-
 from sdr_os.api import Arrays, Pose, Robot
 
 
 def standing_pose(robot: Robot, envs: int, arrays: Arrays) -> Pose:
-    """Level at the origin, with the feet just touching the ground. The arrays are new."""
-    rows = np.ones((envs, 1))
-    return Pose(
-        base_pos=arrays.asarray(rows * [0, 0, robot.height]),
-        base_quat=arrays.asarray(rows * [1, 0, 0, 0]),
-        joint_pos=arrays.asarray(rows * robot.per_joint("default")),
-        passive_pos=arrays.zeros(envs, len(robot.passive)),
+    """Level and at rest at the origin, with the feet just touching the ground, in new buffers."""
+    joints, passive, zeros = len(robot.joints), len(robot.passive), arrays.zeros
+    pose = Pose(
+        base_pos=zeros(envs, 3),
+        base_quat=zeros(envs, 4),
+        joint_pos=zeros(envs, joints),
+        passive_pos=zeros(envs, passive),
+        base_vel=zeros(envs, 3),
+        gyro=zeros(envs, 3),
+        joint_vel=zeros(envs, joints),
+        passive_vel=zeros(envs, passive),
     )
+    pose.base_pos[:, 2], pose.base_quat[:, 0] = robot.height, 1.0
+    pose.joint_pos[...] = arrays.asarray(robot.per_joint("default"))
+    return pose

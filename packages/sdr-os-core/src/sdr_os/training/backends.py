@@ -1,6 +1,7 @@
 """Choosing a backend, and refusing combinations that cannot work before anything heavy loads."""
 
 import logging
+from dataclasses import replace
 
 from sdr_os.api import (
     BackendDescriptor,
@@ -11,6 +12,7 @@ from sdr_os.api import (
     Settings,
     TaskDescriptor,
 )
+from sdr_os.plugins.engines import require_abilities
 from sdr_os.plugins.probes import probe, probe_all
 from sdr_os.plugins.registry import installed
 from sdr_os.training.place import Place
@@ -30,7 +32,7 @@ def choose_backend(settings: Settings) -> tuple[BackendDescriptor, Probe]:
         backend = registry.backends[settings.backend]
         return backend, _require(backend, probe(backend, settings.device, settings.fake_device))
     library = registry.learners[settings.learner].library if settings.learner else None
-    suitable = [each for each in registry.backends.values() if library in (None, each.library)]
+    suitable = [each for each in registry.backends.values() if not library or _has(each, library)]
     if not suitable:
         raise InputError(f"no installed backend runs the learner '{settings.learner}'.")
     # The first device decides. A wrong number is then an error, never a reason for another backend.
@@ -44,6 +46,13 @@ def choose_backend(settings: Settings) -> tuple[BackendDescriptor, Probe]:
     return backend, found
 
 
+def with_library(backend: BackendDescriptor, library: str) -> BackendDescriptor:
+    """The backend as it starts for a learner that needs `library`, if it can borrow that."""
+    if library == backend.library or not _has(backend, library):
+        return backend
+    return replace(backend, library=library, start=installed().libraries[library].start)
+
+
 def check_combination(
     task: TaskDescriptor,
     backend: BackendDescriptor,
@@ -52,9 +61,7 @@ def check_combination(
 ) -> None:
     registry = installed()
     if learner.library != backend.library:
-        others = [
-            each.name for each in registry.backends.values() if each.library == learner.library
-        ]
+        others = [each.name for each in registry.backends.values() if _has(each, learner.library)]
         raise InputError(
             f"the learner '{learner.name}' needs {learner.library}, "
             f"and the backend '{backend.name}' has {backend.library}.",
@@ -67,12 +74,7 @@ def check_combination(
             f"the engine '{engine.name}' does not run on the backend '{backend.name}'.",
             f"Use --engine {backend.engine}.",
         )
-    if task.needs_terrain and not engine.terrain:
-        able = " or ".join(each.name for each in registry.engines.values() if each.terrain)
-        raise InputError(
-            f"the task '{task.name}' needs terrain, which the engine '{engine.name}' lacks.",
-            f"Use --engine {able}.",
-        )
+    require_abilities(engine, task)
 
 
 def check_sharing(learner: LearnerDescriptor, place: Place) -> None:
@@ -93,6 +95,11 @@ def device_for(backend: BackendDescriptor, settings: Settings, place: Place) -> 
     """The ranks on a machine take one accelerator each, counting up from the chosen one."""
     is_real = is_accelerator(backend) and not settings.fake_device
     return settings.device + (place.local_rank if is_real else 0)
+
+
+def _has(backend: BackendDescriptor, library: str) -> bool:
+    borrows = backend.library == "numpy" and library in installed().libraries
+    return borrows or backend.library == library
 
 
 def _require(backend: BackendDescriptor, found: Probe) -> Probe:

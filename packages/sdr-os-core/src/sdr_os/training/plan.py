@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sdr_os.api import (
@@ -12,18 +12,28 @@ from sdr_os.api import (
     LearnerDescriptor,
     Probe,
     Robot,
+    Scene,
+    Section,
     Settings,
     TaskDescriptor,
 )
-from sdr_os.config.resolve import check_names, in_force, resolve
+from sdr_os.config.resolve import check_names, in_force, resolve, section_of
 from sdr_os.config.sources import Layer, from_mapping
 from sdr_os.config.threads import thread_count
 from sdr_os.math.arrays import derive_seed
+from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
 from sdr_os.tasks import Task
+from sdr_os.tasks.environment import scene_for
 from sdr_os.tasks.files import find_task
-from sdr_os.training.backends import check_combination, check_sharing, choose_backend, device_for
+from sdr_os.training.backends import (
+    check_combination,
+    check_sharing,
+    choose_backend,
+    device_for,
+    with_library,
+)
 from sdr_os.training.place import ALONE, Place
 
 logger = logging.getLogger(__name__)
@@ -65,6 +75,11 @@ class Plan:
         return self.settings.model_copy(update={"device": device, "threads": self.threads})
 
     @property
+    def scene(self) -> Scene:
+        scene = scene_for(self.task, self.settings.training.envs, self.threads)
+        return replace(scene, options=self.settings.engine_options)
+
+    @property
     def steps_per_iteration(self) -> int:
         return self.settings.training.envs * self.settings.training.horizon * self.place.ranks
 
@@ -101,6 +116,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         registry.engines[str(settings.engine)],
         registry.learners[str(settings.learner)],
     )
+    backend = with_library(backend, learner.library)
     check_combination(descriptor, backend, engine, learner)
     check_sharing(learner, place)
 
@@ -110,7 +126,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     _check_sizes(settings)
     task = built.reweighted(**settings.rewards)
     task.wiring()
-    return Plan(
+    plan = Plan(
         settings=settings,
         overrides=in_force(layers, backend.name),
         task=task,
@@ -121,6 +137,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         learner=learner,
         place=place,
     )
+    return _with_able_engine(plan, layers)
 
 
 def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
@@ -128,6 +145,27 @@ def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
     if settings.command_range:
         return robot.model_copy(update={"command_range": settings.command_range})
     return robot
+
+
+def _with_able_engine(plan: Plan, layers: Sequence[Layer]) -> Plan:
+    """An engine that objects to the scene gives way to the reference, unless it was asked for."""
+
+    def using(engine: EngineDescriptor) -> Plan:
+        has_settings = engine.settings is not Section
+        options = section_of(engine.name, engine.settings, layers) if has_settings else {}
+        chosen = {"engine": engine.name, "engine_options": options}
+        return replace(plan, engine=engine, settings=plan.settings.model_copy(update=chosen))
+
+    first = using(plan.engine)
+    if not (reason := objection(first.engine, first.scene)):
+        return first
+    if any(each.key == "engine" for each in plan.overrides):
+        raise refusal(first.engine, first.scene, reason)
+    logger.warning(
+        "the engine '%s' cannot simulate %s: %s. Training uses '%s' instead.",
+        *(first.engine.name, plan.task.robot.name, reason, REFERENCE_ENGINE),
+    )
+    return using(installed().engines[REFERENCE_ENGINE])
 
 
 def _check_sizes(settings: Settings) -> None:

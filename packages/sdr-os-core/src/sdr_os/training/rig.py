@@ -12,7 +12,7 @@ from sdr_os.learning.networks import expecting, initial_networks
 from sdr_os.math.arrays import derive_seed
 from sdr_os.policy.policy import Policy
 from sdr_os.tasks import Task
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
+from sdr_os.tasks.environment import TaskEnvironment
 from sdr_os.tasks.symmetry import AsymmetricError, find_mirror
 from sdr_os.training.plan import Plan
 
@@ -21,13 +21,12 @@ logger = logging.getLogger(__name__)
 
 class Rig:
     def __init__(self, plan: Plan) -> None:
-        self.plan, settings = plan, plan.settings
+        self.plan = plan
         self.device: Device = plan.backend.start(plan.local_settings)
         if plan.place.ranks > 1 and plan.learner.join:
             self.device = replace(self.device, group=plan.learner.join(self.device))
         with self.working():
-            scene = scene_for(plan.task, settings.training.envs, plan.threads)
-            engine = plan.engine.create(scene, self.device)
+            engine = plan.engine.create(plan.scene, self.device)
             self.environment = TaskEnvironment(plan.task, engine, derive_seed(plan.seed))
 
     def new_networks(self) -> Networks:

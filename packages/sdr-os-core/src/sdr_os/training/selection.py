@@ -1,11 +1,13 @@
 """Looking for a policy that passes: cheap screens often, the full test when one looks ready."""
 
+from dataclasses import replace
 from statistics import fmean
 
 from sdr_os.api import Networks, Verdict
-from sdr_os.evaluation.examiner import REFERENCE_ENGINE, Examiner
+from sdr_os.evaluation.examiner import Examiner
 from sdr_os.files import write_whole
 from sdr_os.math.arrays import derive_seed
+from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
@@ -38,8 +40,10 @@ class Selector:
         self._plan, self._folder = plan, folder
         self._own_aims = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
         self._verdict: Verdict | None = None
-        engine = installed().engines[REFERENCE_ENGINE]
-        self._examiner = Examiner(plan.descriptor, plan.task.robot, engine, plan.threads)
+        reference = installed().engines[REFERENCE_ENGINE]
+        self._examiner = Examiner(plan.descriptor, plan.task.robot, reference, plan.threads)
+        own = {"engine": plan.engine, "options": plan.scene.options, "fallback": reference}
+        self._screener = replace(self._examiner, **own) if plan.engine.screens else self._examiner
         standing.next_screen = standing.next_screen or self._gap(FIRST_WAIT, 0)
         if best:
             self._store(best)
@@ -47,7 +51,7 @@ class Selector:
     def consider(self, networks: Networks, tally: Tally) -> Verdict:
         """Screen these networks, test them if they look ready, and keep them if they are best."""
         standing, controller = self.standing, self._controller(networks)
-        screen = self._examiner.run(controller, "screen", self._seed(tally.steps))
+        screen = self._screener.run(controller, "screen", self._seed(tally.steps))
         score = screen.strain + fmean(check.strain for check in screen.checks)
         better = standing.best_score is None or score < standing.best_score
         ready = screen.strain <= min(NEAR, READY + 0.01 * standing.near_misses)

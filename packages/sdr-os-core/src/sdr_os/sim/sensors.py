@@ -1,0 +1,32 @@
+"""What lies between the truth and what a robot measures, in any engine: bias and misalignment."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sdr_os.api import Array, Arrays, Dynamics
+from sdr_os.math.rotations import to_local
+from sdr_os.sim.dynamics import gravity, in_full
+
+
+class Sensors:
+    def __init__(self, dynamics: Dynamics, arrays: Arrays) -> None:
+        self._xp, tilt = arrays.xp, in_full(dynamics, dynamics.imu_tilt, 3)
+        half = np.linalg.norm(tilt, axis=1, keepdims=True) / 2
+        mounting = np.hstack([np.cos(half), tilt / 2 * np.sinc(half / np.pi)])
+        self._mounting = arrays.asarray(mounting) if tilt.any() else None
+        self._down = arrays.asarray(gravity(dynamics, 1.0))
+        self._gyro_bias = arrays.asarray(dynamics.gyro_bias)
+        self._joint_zero = arrays.asarray(dynamics.joint_zero)
+
+    def measure(self, readings: Mapping[str, Array]) -> dict[str, Array]:
+        """The sensors that can be wrong, without noise, from the true readings by name."""
+        down = to_local(self._xp, readings["base_quat"], self._down)
+        return {
+            "gyro": self._as_mounted(readings["gyro"]) + self._gyro_bias,
+            "gravity": self._as_mounted(down),
+            "joint_pos": readings["joint_pos"] - self._joint_zero,
+        }
+
+    def _as_mounted(self, vector: Array) -> Array:
+        return vector if self._mounting is None else to_local(self._xp, self._mounting, vector)
