@@ -23,8 +23,9 @@ def register_backends() -> Iterator[BackendDescriptor]:
         start=lazy("sdr_os_mlx.runtime:start"),
         library="mlx",
         kind=kind,
-        # On a CPU, PyTorch is faster.
+        # On a CPU, the backend `cpu` is faster.
         priority=-10 if kind == "cpu" else 10,
+        engine="jit",
         learner="mlx",
         settings=MlxSettings,
     )

@@ -6,18 +6,11 @@ from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
-from sdr_os.api import BackendDescriptor, InputError, LearnerDescriptor, Probe, hookimpl, lazy
-from sdr_os.plugins.host import processor_name
+from sdr_os.api import InputError, LearnerDescriptor, LibraryDescriptor, hookimpl, lazy
 
 SDR_OS_API = 1
 
 RSL_RL_VERSIONS = ">=6.1,<6.2"
-
-
-def probe_cpu(device: int, _fake: bool) -> Probe:
-    if device:
-        return Probe(reason=f"there is no CPU number {device}", fix="Leave out --device.")
-    return Probe(device=processor_name())
 
 
 def create_rsl_rl(*arguments: Any) -> Any:
@@ -32,17 +25,12 @@ def create_rsl_rl(*arguments: Any) -> Any:
 
 
 @hookimpl
-def register_backends() -> Iterator[BackendDescriptor]:
-    yield BackendDescriptor(
-        name="cpu",
-        summary="Any processor, with PyTorch",
-        probe=probe_cpu,
-        isolate_probe=False,
+def register_libraries() -> Iterator[LibraryDescriptor]:
+    yield LibraryDescriptor(
+        name="torch",
+        summary="PyTorch on the CPU",
         start=lazy("sdr_os_torch.device:start_cpu"),
-        library="torch",
-        kind="cpu",
-        priority=0,
-        learner="torch",
+        join=lazy("sdr_os_torch.distributed:TorchGroup"),
     )
 
 

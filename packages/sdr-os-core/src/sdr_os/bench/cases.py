@@ -20,8 +20,8 @@ from sdr_os.bench.records import Agreement, Work
 from sdr_os.bench.update_checks import check_update, precision
 from sdr_os.config.sources import from_environment, from_mapping
 from sdr_os.errors import suggest
-from sdr_os.learning import Ppo
 from sdr_os.learning.collector import Collector, mirror_on
+from sdr_os.learning.learner import PpoLearner
 from sdr_os.learning.networks import mean_action, plain_dense
 from sdr_os.training.plan import Plan, make_plan
 from sdr_os.training.rig import Rig
@@ -216,7 +216,7 @@ class Iteration(Case):
 
     def _learning(self) -> list[roofline.Product]:
         sizes = self.training.envs, self.training.horizon
-        networks, turns = self._learner.networks(), isinstance(self._learner, Ppo)
+        networks, turns = self._learner.networks(), isinstance(self._learner, PpoLearner)
         return roofline.learning(networks, *sizes, self.plan.settings.ppo, turns=turns)
 
 
@@ -225,7 +225,7 @@ class Update(Iteration):
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
-        if not isinstance(self._learner, Ppo):
+        if not isinstance(self._learner, PpoLearner):
             raise InputError(
                 f"the learner '{self.plan.learner.name}' cannot update without collecting.",
                 "Use --case iteration.",

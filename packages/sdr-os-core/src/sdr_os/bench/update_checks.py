@@ -10,7 +10,7 @@ from sdr_os.bench import plain_ppo
 from sdr_os.bench.checks import agreement
 from sdr_os.bench.plain_ppo import Sides, Steps, Values
 from sdr_os.bench.records import Agreement
-from sdr_os.learning import Ppo
+from sdr_os.learning.learner import PpoLearner
 from sdr_os.learning.objective import LEARNING_RATES
 from sdr_os.training.rig import Rig
 
@@ -40,7 +40,7 @@ def check_update(rig: Rig) -> dict[str, Agreement]:
         parts = dict(_compare(rig, "update", start, found, wanted, ((), ())))
         if all(part.passed for part in parts.values()):
             break
-    return parts | (_check_minibatches(rig, start) if isinstance(learner, Ppo) else {})
+    return parts | (_check_minibatches(rig, start) if isinstance(learner, PpoLearner) else {})
 
 
 def _check_minibatches(rig: Rig, start: Networks) -> dict[str, Agreement]:

@@ -26,7 +26,7 @@ class Chance:
 
     def __init__(self, task: Task, envs: int, arrays: Arrays) -> None:
         self._task, self._envs, self._arrays = task, envs, arrays
-        self._standing = standing_pose(task.robot, 1, arrays).joint_pos
+        self._standing = arrays.asarray(task.robot.per_joint("default"))
         self._limits = arrays.asarray(task.robot.per_joint("limits").T)
         self._commands = {
             name: arrays.asarray(np.array([*zip(*command.ranges, strict=True), command.rest]) * 1.0)

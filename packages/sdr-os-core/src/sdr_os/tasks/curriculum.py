@@ -3,7 +3,6 @@
 import math
 
 from sdr_os.api import Array, Arrays, Pose
-from sdr_os.tasks.state import State
 from sdr_os.tasks.terrain import Course
 
 HEADING_SPREAD = 0.6
@@ -12,15 +11,14 @@ HEADING_SPREAD = 0.6
 
 class Curriculum:
     def __init__(self, course: Course, envs: int, arrays: Arrays, standing_height: float) -> None:
-        self._course, self._envs, self._arrays = course, envs, arrays
+        self._envs, self._arrays = envs, arrays
         self._levels, self._spots, _ = course.starts.shape
         self._starts = arrays.asarray(course.starts.reshape(-1, 3) + (0, 0, standing_height))  # noqa: RUF005
         self.level = arrays.zeros(envs)
 
-    def grade(self, state: State, ended: Array, failed: Array) -> None:
+    def grade(self, ended: Array, earned: Array) -> None:
         """Up a level after a good episode and down after a bad one; from the top, to any."""
         xp = self._arrays.xp
-        earned = self._course.promotion(state) & ~failed
         moved = xp.clip(xp.where(earned, self.level + 1, self.level - 1), 0.0, None)
         # The square root favours hard levels, while the easy ones are not forgotten.
         revisit = xp.floor(xp.sqrt(self._arrays.uniform(self._envs)) * (self._levels - 1e-3))

@@ -1,10 +1,13 @@
 """A task running on an engine."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
-from sdr_os.api import Array, Engine, InputError, Scene, Tensors
+from sdr_os.api import Array, Engine, InputError, Scene, Stages, Tensors
 from sdr_os.tasks.chance import Chance, draw_dynamics
 from sdr_os.tasks.curriculum import Curriculum
 from sdr_os.tasks.state import State
@@ -29,7 +32,7 @@ class TaskEnvironment:
     """Implements `sdr_os.api.Environment`.
 
     The work between the engine's calls is in three parts that only write fixed buffers in place,
-    so that an array library can capture each.
+    so that an array library can capture each. Every term is a stage of its own.
     """
 
     def __init__(self, task: Task, engine: Engine, seed: int) -> None:
@@ -44,26 +47,32 @@ class TaskEnvironment:
         commands = {name: arrays.zeros(*x.shape) for name, x in self._chance.commands.items()}
         self._state = State(task.robot, engine.readings, arrays, commands, task.control_dt, terrain)
         self._curriculum = task.course and Curriculum(task.course, envs, arrays, task.robot.height)
-        critic_columns = self._check_terms()
+        widths = self._check_terms()
 
-        self.observation = arrays.zeros(envs, self.actor_inputs + critic_columns)
+        self.observation = arrays.zeros(envs, self.actor_inputs + sum(widths))
         self.reward, self.done, self.timed_out = (arrays.zeros(envs) for _ in range(3))
         self._actions, self._targets = (arrays.zeros(envs, self.actions) for _ in range(2))
         self._memory = arrays.zeros(envs, self._circuit.state_size)
         self._ended = arrays.asarray(np.ones(envs, dtype=bool))
         self._weights = arrays.asarray([float(each.weight) for each in task.rewards.values()])
         self._totals = arrays.zeros(envs, len(task.rewards) + len(task.metrics) + len(EVENTS))
+        self._values = arrays.zeros(envs, len(task.rewards) + len(task.metrics))
+        self._terminated = arrays.zeros(envs, len(task.terminations))
+        self._promoted = arrays.zeros(envs)
         self._steps = 0
         # First episodes are of random length, so that the environments never end together.
         self._episode_steps = round(task.episode_seconds / task.control_dt)
-        self._age = arrays.asarray(np.random.default_rng(seed).random(envs) * self._episode_steps)
+        self._age = arrays.zeros(envs)
+        ages = np.random.default_rng(seed).random(envs) * self._episode_steps
+        self._age[...] = arrays.asarray(ages)
 
         arrays.seed(seed)
         engine.set_dynamics(draw_dynamics(task, envs, seed))
         self._draw_start()
         engine.reset(self._ended, self._chance.pose)
-        self._observe()
-        self._parts = [arrays.capture(part) for part in (self._act, self._score, self._observe)]
+        parts = (Stages({"acting": self._act}), self._scoring(), self._observing(widths))
+        parts[-1]()
+        self._parts = [arrays.capture(part) for part in parts]
 
     def step(self, actions: Array) -> None:
         act, score, observe = self._parts
@@ -131,31 +140,52 @@ class TaskEnvironment:
         self._targets[...], self._memory[:, : self.actions] = targets, smoothed
         self._chance.draw_push()
 
-    def _score(self) -> None:
-        task, state, xp = self.task, self._state, self.arrays.xp
-        state.refresh()
+    def _scoring(self) -> Stages:
+        task, stages = self.task, dict[str, Callable[[], None]](refreshing=self._refresh)
+        for column, (name, term) in enumerate(task.terminations.items()):
+            stages[f"the termination '{name}'"] = self._stage(term, self._terminated, column)
+        scored: dict[str, Term] = {f"the reward '{name}'": x for name, x in task.rewards.items()}
+        scored |= {f"the metric '{name}'": term for name, term in task.metrics.items()}
+        for column, (label, term) in enumerate(scored.items()):
+            stages[label] = self._stage(term, self._values, column)
+        if task.course:
+            promotion = partial(_evaluate, task.course.promotion, self._state, self._promoted, ...)
+            stages["the course's promotion"] = promotion
+        return Stages({**stages, "scoring": self._score})
+
+    def _observing(self, widths: list[int]) -> Stages:
+        stages: dict[str, Callable[[], None]] = {"observing": self._observe}
+        edges = pairwise(accumulate(widths, initial=self.actor_inputs))
+        for (name, term), (start, end) in zip(self.task.critic.items(), edges, strict=True):
+            label = f"the critic's observation '{name}'"
+            stages[label] = self._stage(term, self.observation, slice(start, end))
+        return Stages(stages)
+
+    def _stage(self, term: Term, buffer: Array, columns: int | slice) -> Callable[[], None]:
+        return partial(_evaluate, term, self._state, buffer, (slice(None), columns))
+
+    def _refresh(self) -> None:
+        self._state.refresh()
         if self._circuit.phase_column is not None:
-            state.phase[...] = self._memory[:, self._circuit.phase_column]
+            self._state.phase[...] = self._memory[:, self._circuit.phase_column]
+
+    def _score(self) -> None:
+        task, xp = self.task, self.arrays.xp
         diverged = self.engine.readings.diverged > 0
-        failed = diverged
-        for termination in task.terminations.values():
-            failed = failed | termination(state)
+        failed = diverged | xp.any(self._terminated > 0, axis=1)
         self._age[...] += 1
         self._ended[...] = failed | (self._age >= self._episode_steps)
         self.done[...], self.timed_out[...] = self._ended, self._ended & ~failed
 
-        scored: list[Term] = [*task.rewards.values(), *task.metrics.values()]
-        terms = [term(state) for term in scored]
-        rows = [xp.astype(row, xp.float32) for row in (*terms, self._ended, failed, diverged)]
-        values = xp.stack(rows)
-        values[: len(terms)] = xp.where(diverged, 0.0, values[: len(terms)])
-        self._totals[...] += values.T
+        values = xp.where(diverged, 0.0, self._values.T)
+        events = xp.astype(xp.stack([self._ended, failed, diverged]), xp.float32)
+        self._totals[...] += xp.concat([values, events]).T
         total = self._weights @ values[: len(task.rewards)]
         if task.reward_floor is not None:
             total = xp.clip(total, task.reward_floor, None)
         self.reward[...] = xp.where(xp.isfinite(total), total * task.control_dt, 0.0)
         if self._curriculum:
-            self._curriculum.grade(state, self._ended, failed)
+            self._curriculum.grade(self._ended, earned=(self._promoted > 0) & ~failed)
         self._draw_start()
 
     def _draw_start(self) -> None:
@@ -177,12 +207,11 @@ class TaskEnvironment:
         seen, self._memory[...] = self._circuit.observe(inputs, self._memory * goes_on)
         for name, command in state.commands.items():
             command[...] = self._circuit.in_force(name, inputs, self._memory)
-        privileged = [term(state) for term in self.task.critic.values()]
-        self.observation[...] = xp.concat([seen, *privileged], axis=1)
+        self.observation[:, : self.actor_inputs] = seen
 
-    def _check_terms(self) -> int:
-        """Try every term once, and give the number of columns that only the critic sees."""
-        task, columns = self.task, 0
+    def _check_terms(self) -> list[int]:
+        """Try every term once, and give the width of each that only the critic sees."""
+        task, widths = self.task, list[int]()
         tables: dict[str, Mapping[str, Term]] = {
             "reward": task.rewards,
             "termination": task.terminations,
@@ -202,13 +231,17 @@ class TaskEnvironment:
                     )
                 if table is task.terminations and value.dtype != self.arrays.xp.bool:
                     raise InputError(f"the {kind} '{name}' must be boolean, not {value.dtype}.")
-                columns += shape[1] if wide else 0
+                widths += shape[1:]
         if task.course:
             self._try(task.course.promotion, "the course's promotion")
-        return columns
+        return widths
 
     def _try(self, term: Callable[[State], Array], label: str) -> Array:
         try:
             return term(self._state)
         except Exception as error:
             raise InputError(f"{label} raised {type(error).__name__}: {error}") from error
+
+
+def _evaluate(term: Term, state: State, buffer: Array, index: Any) -> None:
+    buffer[index] = term(state)

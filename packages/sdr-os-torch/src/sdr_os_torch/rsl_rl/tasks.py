@@ -11,8 +11,9 @@ from tensordict import TensorDict
 
 from sdr_os.api import InputError, Verdict
 from sdr_os.config.sources import from_environment, from_mapping
-from sdr_os.evaluation.examiner import REFERENCE_ENGINE, Examiner
+from sdr_os.evaluation.examiner import Examiner
 from sdr_os.files import write_whole
+from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx

@@ -1,0 +1,1 @@
+"""The compiled engine and learner. docs/compiler.md explains how they work."""

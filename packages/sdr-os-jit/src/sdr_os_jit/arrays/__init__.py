@@ -1,0 +1,1 @@
+"""NumPy as an array library whose captured work is compiled."""

@@ -1,0 +1,55 @@
+"""From LLVM's text to code that this process can call."""
+
+import hashlib
+import sys
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from sdr_os_jit.compiler import cache as disk
+from sdr_os_jit.compiler.targets import Target
+
+OPTIONS = {"opt": 1, "reloc": "pic", "codemodel": "small"}
+"""The graph is already simplified. LLVM only chooses instructions and registers."""
+
+_loaded: dict[str, Any] = {}
+_loading = Lock()
+
+
+def load(text: str, target: Target) -> int:
+    """The address of the function `kernel`. It stays valid for as long as the process lives."""
+    key = hashlib.sha256(f"{llvmlite.__version__} {OPTIONS} {target} {text}".encode()).hexdigest()
+    with _loading:
+        if key not in _loaded:
+            if (code := disk.read(key)) is None:
+                disk.write(key, code := machine_code(text, target))
+            library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+            _loaded[key] = library.export_symbol("kernel").link(_linker(), key)
+        return int(_loaded[key]["kernel"])
+
+
+def machine_code(text: str, target: Target) -> bytes:
+    """An object file, for this processor or any other."""
+    machine, module = _machine(target), llvm.parse_assembly(text)
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    return bytes(machine.emit_object(module))
+
+
+@cache
+def _machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    maker = llvm.Target.from_triple(target.triple)
+    return maker.create_target_machine(cpu=target.cpu, features=target.features, **OPTIONS)
+
+
+@cache
+def _linker() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    # The older linker may put code too far from its constants. The newer does not know Windows.
+    return llvm.create_lljit_compiler(use_jit_link=sys.platform != "win32")

@@ -1,0 +1,1 @@
+"""The engine `jit`: the traced physics, behind `sdr_os.api.Engine`."""

@@ -1,0 +1,155 @@
+"""The engine itself: buffers for all environments, and the kernels that work on them."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import lru_cache
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sdr_os.api import Array, Device, Dynamics, InputError, Pose, Readings, Scene, Tensors, Terrain
+from sdr_os.sim import standing_pose
+from sdr_os.sim.motors import LONGEST_DELAY
+from sdr_os.sim.mujoco_scene import compile_scene
+from sdr_os_jit.arrays.buffers import Buffer
+from sdr_os_jit.arrays.library import JitArrays
+from sdr_os_jit.compiler.graph import Scalar
+from sdr_os_jit.compiler.targets import Target, host
+from sdr_os_jit.engine import translation
+from sdr_os_jit.engine.objections import objections
+from sdr_os_jit.physics.control import Simulation
+from sdr_os_jit.physics.ground import Grid, Plane
+from sdr_os_jit.physics.model import Model
+from sdr_os_jit.physics.state import Parameters, State
+from sdr_os_jit.physics.step import constraint_count
+from sdr_os_jit.plugin import JitSettings
+from sdr_os_jit.runtime.kernels import Kernel, Launch, Operand, count, shared
+
+Method = Callable[..., None]
+
+
+def objection(scene: Scene) -> str | None:
+    return next(objections(_source(scene), scene), None)
+
+
+class JitEngine:
+    """Implements `sdr_os.api.Engine`, on the CPU whatever the device."""
+
+    def __init__(self, scene: Scene, device: Device | None = None) -> None:  # noqa: ARG002
+        settings, self._scene, self._source = JitSettings(**scene.options), scene, _source(scene)
+        if reason := next(objections(self._source, scene), None):
+            raise InputError(f"the engine 'jit' cannot simulate {scene.robot.name}: {reason}.")
+        turns = settings.turns * (4 if scene.exact else 1)
+        self.model = model = translation.translate(self._source, scene, turns)
+        arrays = JitArrays(scene.envs, scene.threads, host(settings.avx512), settings.compile_terms)
+        self.arrays, self.readings = arrays, Readings.allocate(scene, arrays)
+        self._oldest_age = math.ceil(LONGEST_DELAY / scene.control_dt)
+        sizes = state_sizes(model, ages=1 + self._oldest_age)
+        self._state = {name: arrays.zeros(scene.envs, size) for name, size in sizes.items()}
+        self._parameters: dict[str, Buffer] = {}
+        self._inputs = vars(standing_pose(scene.robot, scene.envs, arrays)) | {
+            "targets": arrays.zeros(scene.envs, len(model.driven)),
+            "velocity": arrays.zeros(scene.envs, 3),
+        }
+        self._constants = _constants(scene)
+        self.set_dynamics(Dynamics.nominal(scene.envs))
+        everywhere = arrays.asarray(np.ones(scene.envs, dtype=bool))
+        self.reset(everywhere, standing_pose(scene.robot, scene.envs, arrays))
+
+    def set_dynamics(self, dynamics: Dynamics) -> None:
+        values = translation.parameters(self._source, self._scene, dynamics)
+        oldest = int((values["delay"][:, 0] + (values["delay"][:, 1] > 0)).max())
+        if oldest > self._oldest_age:
+            raise InputError(f"a delay of {dynamics.delay.max()} s is over {LONGEST_DELAY} s.")
+        for name, array in values.items():
+            self._parameters[name] = self.arrays.zeros(*array.shape)
+            self._parameters[name][...] = array
+        buffers = (*self._state.values(), *self._parameters.values(), *vars(self.readings).values())
+        self._common = (count(1 + oldest), *(buffer.operand for buffer in buffers))
+        self._latest: dict[Method, tuple[tuple[Operand, ...], Launch]] = {}
+
+    def reset(self, mask: Array, pose: Pose) -> None:
+        chosen = mask if self.arrays.owns(mask) else self.arrays.asarray(np.asarray(mask) != 0)
+        given = (self._operand(each.name, getattr(pose, each.name)) for each in fields(Pose))
+        self._run(_reset, chosen.operand, *given)
+
+    def step(self, targets: Array) -> None:
+        self._run(_advance, self._operand("targets", targets), *self._constants)
+
+    def push(self, velocity: Array) -> None:
+        if self.model.has_base:
+            self._run(Simulation.push, self._operand("velocity", velocity))
+
+    def state(self) -> Tensors:
+        return {name: self.arrays.to_numpy(buffer) for name, buffer in self._state.items()}
+
+    def load_state(self, state: Tensors) -> None:
+        for name, buffer in self._state.items():
+            buffer[...] = state[name]
+        self._run(Simulation.publish)
+
+    def _operand(self, name: str, values: Array) -> Operand:
+        """The caller's own buffer if a kernel can read it, and else a copy."""
+        own: Buffer = self._inputs[name]
+        if self.arrays.owns(values) and (values.shape, values.dtype) == (own.shape, own.dtype):
+            own = values
+        else:
+            own[...] = values
+        return own.operand
+
+    def _run(self, method: Method, *operands: Operand) -> None:
+        """Calls come with the same buffers again and again, so the latest launch is kept."""
+        if method not in self._latest or self._latest[method][0] != operands:
+            everything = (*self._common, *operands)
+            forms = tuple(replace(each, arguments=(), owner=None) for each in everything)
+            kernel = _kernel(self.model, method, forms, self.arrays.target)
+            if method is _advance:
+                kernel = replace(kernel, cost=kernel.cost * self._scene.substeps)
+            self._latest[method] = operands, kernel.launch(*everything)
+        self.arrays.run(self._latest[method][1])
+
+
+def state_sizes(model: Model, ages: int) -> Mapping[str, int]:
+    """The length of each field of `State`."""
+    joints = dict.fromkeys(("pos", "vel", "slipping"), len(model.joints))
+    sizes = {"base_pos": 3, "base_quat": 4, "base_vel": 3, "gyro": 3, **joints}
+    return sizes | {"released": constraint_count(model), "targets": ages * len(model.driven)}
+
+
+@lru_cache(maxsize=64)
+def _kernel(model: Model, method: Method, forms: tuple[Operand, ...], target: Target) -> Kernel:
+    def run(ages: Scalar, *rest: Any) -> None:
+        given = iter(rest)
+        state, parameters, readings = (
+            kind(**{each.name: next(given) for each in fields(kind)})
+            for kind in (State, Parameters, Readings)
+        )
+        method(Simulation(model, state, parameters, readings, ages), *given)  # type: ignore[arg-type]
+
+    return Kernel.trace(run, forms, target)
+
+
+def _advance(robot: Simulation, targets: Any, substeps: Scalar, figures: Any, heights: Any) -> None:
+    dt, *grid = figures
+    robot.advance(
+        targets, Grid(heights, *grid) if robot.model.on_terrain else Plane(), dt, substeps
+    )
+
+
+def _reset(robot: Simulation, mask: Any, *pose: Any) -> None:
+    robot.reset(mask, Pose(**{each.name: x for each, x in zip(fields(Pose), pose, strict=True)}))
+
+
+def _constants(scene: Scene) -> tuple[Operand, ...]:
+    """They are not compiled in, so that one kernel serves any time step and any terrain."""
+    terrain = scene.terrain or Terrain(np.zeros((1, 1), dtype=np.float32), 1.0)
+    figures = [scene.control_dt / scene.substeps, *terrain.heights.shape, terrain.cell]
+    heights = replace(shared(np.ascontiguousarray(terrain.heights, dtype=np.float32)), rows=0)
+    return count(scene.substeps), shared(np.array(figures, dtype=np.float32)), heights
+
+
+def _source(scene: Scene) -> mujoco.MjModel:
+    """MuJoCo's model of the scene, on level ground."""
+    return compile_scene(replace(scene, terrain=None))

@@ -1,0 +1,88 @@
+"""What a model may have that the compiled physics lacks. None of it is ever dropped in silence."""
+
+from collections.abc import Iterator
+
+import mujoco
+import numpy as np
+
+from sdr_os.api import Scene
+from sdr_os.sim.mujoco_scene import GROUND
+from sdr_os_jit.engine.translation import KINDS, colliding_geoms
+from sdr_os_jit.physics.constraints import SOLIMP, SOLREF
+
+MOST_JOINTS, MOST_SHAPES = 128, 256
+"""A model at both limits takes about a minute to compile."""
+MOST_HEIGHTS = 2**24
+"""Indices are float32."""
+
+Disable = mujoco.mjtDisableBit
+HARMLESS_FLAGS = (
+    *(Disable.mjDSBL_ISLAND, Disable.mjDSBL_EULERDAMP, Disable.mjDSBL_WARMSTART),
+    *(Disable.mjDSBL_FILTERPARENT, Disable.mjDSBL_MIDPHASE, Disable.mjDSBL_NATIVECCD),
+)
+INTEGRATORS = (mujoco.mjtIntegrator.mjINT_EULER, mujoco.mjtIntegrator.mjINT_IMPLICITFAST)
+
+
+def objections(model: mujoco.MjModel, scene: Scene) -> Iterator[str]:
+    geoms = colliding_geoms(model)
+    for what, has in (_elements(model, scene) | _options(model, geoms)).items():
+        if has:
+            yield f"the model has {what}"
+    for what, count, most in (
+        ("joints", model.njnt, MOST_JOINTS),
+        ("shapes that collide", len(geoms), MOST_SHAPES),
+    ):
+        if count > most:
+            yield f"the model has {count} {what}, and compiling over {most} would take minutes"
+    if scene.terrain is not None and scene.terrain.heights.size > MOST_HEIGHTS:
+        yield f"the terrain has over {MOST_HEIGHTS:,} heights"
+
+
+def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
+    is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
+    base_dofs = is_free[model.dof_jntid]
+    on_base = (model.dof_armature, model.dof_damping, model.dof_frictionloss)
+    has_base = scene.robot.base is not None
+    return {
+        "an equality constraint": model.neq > 0,
+        "a tendon": model.ntendon > 0,
+        "a deformable body": model.nflex > 0,
+        "a plugin": model.nplugin > 0,
+        "a contact pair": model.npair > 0,
+        "actuators of its own": model.nu != len(scene.robot.joints),
+        "a ball joint": (model.jnt_type == mujoco.mjtJoint.mjJNT_BALL).any(),
+        "a moving part that is not on its base": is_free.sum() != has_base
+        or (has_base and len(set(model.body_rootid[1:])) > 1),
+        "armature, friction or a spring on its base": any(x[base_dofs].any() for x in on_base)
+        or model.jnt_stiffness[is_free].any(),
+        "a spring or a damper that is not linear": model.jnt_stiffnesspoly.any()
+        or model.dof_dampingpoly.any(),
+        "gravity compensation": model.body_gravcomp.any(),
+        "a limit on the motors' force at a joint": model.jnt_actfrclimited.any(),
+    }
+
+
+def _options(model: mujoco.MjModel, geoms: list[int]) -> dict[str, bool]:
+    options, ground = model.opt, model.geom(GROUND)
+    solrefs = np.vstack([ground.solref, model.jnt_solref, model.dof_solref])
+    solimps = np.vstack([ground.solimp, model.jnt_solimp, model.dof_solimp])
+    margins = (model.geom_margin, model.geom_gap, model.jnt_margin)
+    harmless = sum(flag.value for flag in HARMLESS_FLAGS)
+    return {
+        "a kind of shape that only MuJoCo knows": bool({*model.geom_type[geoms]} - {*KINDS}),
+        "a solref or a solimp of its own": not (
+            np.allclose(solrefs, SOLREF) and np.allclose(solimps, SOLIMP)
+        ),
+        "a contact margin": any(each.any() for each in margins),
+        "contact settings that override the ground's": ground.condim[0] != 3
+        or (model.geom_priority[geoms] >= ground.priority[0]).any(),
+        "a friction cone other than the plain pyramid": options.cone
+        != mujoco.mjtCone.mjCONE_PYRAMIDAL
+        or options.impratio != 1
+        or options.noslip_iterations > 0,
+        "an integrator other than Euler or implicitfast": options.integrator not in INTEGRATORS,
+        "a fluid around it": bool(options.density or options.viscosity),
+        "flags that change MuJoCo's physics": bool(
+            options.disableflags & ~harmless or options.enableflags or options.disableactuator
+        ),
+    }

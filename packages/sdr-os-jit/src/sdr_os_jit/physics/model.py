@@ -1,0 +1,71 @@
+"""What is fixed about a robot, as plain numbers. Equal models share their compiled code."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Numbers = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Joint:
+    is_slide: bool
+    axis: Numbers
+    anchor: Numbers
+    """Both in the body's frame."""
+    reference: float
+    """Its position in the pose that the model is written in."""
+    limits: Numbers | None
+    stiffness: float
+    spring_rest: float
+    has_friction: bool
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: Literal["sphere", "capsule", "cylinder", "ellipsoid", "hull"]
+    position: Numbers
+    quat: Numbers
+    size: Numbers
+    """As MuJoCo has it: radii, and then half a length."""
+    corners: tuple[tuple[Numbers, ...], ...] = ()
+    """Of a box or a mesh, in groups. The lowest corner of each group can touch the ground."""
+
+
+@dataclass(frozen=True)
+class Body:
+    parent: int | None
+    """None for a child of the world."""
+    position: Numbers
+    quat: Numbers
+    inertia_quat: Numbers
+    is_free: bool
+    joints: tuple[int, ...]
+    shapes: tuple[Shape, ...]
+    """Those that can touch the ground."""
+    is_foot: bool
+    is_lower_leg: bool
+
+
+@dataclass(frozen=True)
+class Model:
+    bodies: tuple[Body, ...]
+    """Parents come before their children."""
+    joints: tuple[Joint, ...]
+    """In the order of the bodies that they move."""
+    driven: tuple[int, ...]
+    passive: tuple[int, ...]
+    """Both in the order of the robot's description."""
+    top_speeds: Numbers
+    feet: tuple[tuple[int, Numbers], ...]
+    """Each one's body, and its centre in that body's frame."""
+    reported: tuple[int, ...]
+    """The bodies that the readings report on."""
+    implicit: Literal["nothing", "friction", "friction and motors"]
+    """Whose damping is integrated implicitly."""
+    on_terrain: bool
+    turns: int
+    """The most Newton turns in a step."""
+
+    @property
+    def has_base(self) -> bool:
+        return any(body.is_free for body in self.bodies)
