@@ -5,7 +5,7 @@ weight at a time and cannot see that; along the principal axes it can. The idea 
 and others, 2024). The axes are found on the host between updates, so an update can be captured.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ KEEP = 0.6
 
 Values = NDArray[Any]
 Shape = tuple[int, int]
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 Directions = Mapping[str, Array]
 """For the rows and the columns of each matrix, a square array with one axis in each column."""
 
@@ -62,23 +63,27 @@ class Axes:
         }
         self.covariances: dict[str, Values] = {name: np.zeros((n, n)) for name, n in sides.items()}
 
-    def realign(self, gradients: Values, first: Values, second: Values) -> tuple[Values, Values]:
+    def realign(
+        self, gradients: Values, first: Values, second: Values, each: Map = map
+    ) -> tuple[Values, Values]:
         """Move to the axes of `gradients` (steps, weights), and carry Adam's moments over."""
-        self._absorb(gradients)
-        old = self.directions
-        self.directions = {
-            name: np.linalg.eigh(covariance)[1].astype(np.float32)
-            for name, covariance in self.covariances.items()
-        }
-        change = {name: old[name].T @ new for name, new in self.directions.items()}
-        shares = {name: each**2 for name, each in change.items()}
-        return turn(np, self.shapes, change, first), turn(np, self.shapes, shares, second)
+        edges = np.cumsum([rows * columns for rows, columns in self.shapes])
+        stacks = np.split(gradients, edges[:-1], axis=1)
 
-    def _absorb(self, gradients: Values) -> None:
-        edges, fresh = np.cumsum([rows * columns for rows, columns in self.shapes]), {}
-        for index, flat in enumerate(np.split(gradients, edges[:-1], axis=1)):
-            stack = flat.reshape(-1, *self.shapes[index])
-            for name, others in ((f"{index}.rows", (0, 2)), (f"{index}.columns", (0, 1))):
-                if name in self.covariances:
-                    fresh[name] = np.tensordot(stack, stack, (others, others))
-        self.covariances = {name: KEEP * self.covariances[name] + x for name, x in fresh.items()}
+        def find(name: str) -> tuple[Values, Values]:
+            index, side = name.split(".")
+            stack = stacks[int(index)].reshape(-1, *self.shapes[int(index)])
+            vectors = stack.swapaxes(1, 2) if side == "rows" else stack
+            vectors = vectors.reshape(-1, vectors.shape[2])
+            covariance = KEEP * self.covariances[name] + vectors.T @ vectors
+            return covariance, np.linalg.eigh(covariance)[1].astype(np.float32)
+
+        old, found = (
+            self.directions,
+            dict(zip(self.directions, each(find, self.directions), strict=True)),
+        )
+        self.covariances = {name: covariance for name, (covariance, _) in found.items()}
+        self.directions = {name: axes for name, (_, axes) in found.items()}
+        change = {name: old[name].T @ new for name, new in self.directions.items()}
+        shares = {name: turned**2 for name, turned in change.items()}
+        return turn(np, self.shapes, change, first), turn(np, self.shapes, shares, second)

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sdr_os.api import Array, Device, Environment, Networks, Settings, Tensors
 from sdr_os.learning import objective
-from sdr_os.learning.axes import Axes, Directions, matrices_of, turn
+from sdr_os.learning.axes import Axes, Map, matrices_of
 from sdr_os.learning.collector import Rollout
 from sdr_os.learning.normaliser import absorb
 from sdr_os.learning.objective import Adam
@@ -36,6 +35,8 @@ class PpoLearner(ABC):
         arrays = device.arrays
         self._xp: Any = arrays.xp
         self._over_ranks = device.group.mean
+        self._map: Map = map
+        """For work on the host that threads could share."""
 
         layers = [array for layer in (*networks.actor, *networks.critic) for array in layer]
         pieces = [networks.log_std, *layers]
@@ -99,9 +100,9 @@ class PpoLearner(ABC):
         deviation = xp.sqrt(self._over_ranks(xp.mean(centred * centred)))
         return centred / (deviation + 1e-8), advantages + values[:-1]
 
-    def _step(self, adam: Adam, directions: Directions, own: Array) -> tuple[Adam, Array, Array]:
-        """One step, with its gradient and figures. `own` is this rank's gradient and then its
-        figures, which travel together so that a step costs the ranks one message."""
+    def _limit(self, own: Array, rate: Array) -> tuple[Array, Array, Array]:
+        """The gradient to step along, the step size and the figures. `own` is this rank's gradient
+        and then its figures, which travel together so that a step costs the ranks one message."""
         xp, settings, shared = self._xp, self._settings, self._over_ranks(own)
         flat, figures, kl = shared[: -len(FIGURES)], shared[-len(FIGURES) :], shared[-1]
         edge = self._edges[self._actor_pieces]
@@ -109,10 +110,8 @@ class PpoLearner(ABC):
             objective.limit_norm(xp, half, settings.max_grad_norm)
             for half in (flat[:edge], flat[edge:])
         ]
-        rate = objective.next_learning_rate(xp, adam.learning_rate, kl, settings.kl_target)
-        gradient, turning = xp.concat(halves), partial(turn, xp, self._axes.shapes, directions)
-        stepped = objective.adam_step(xp, adam, gradient, rate, settings.beta2, turning)
-        return stepped, gradient, figures
+        rate = objective.next_learning_rate(xp, rate, kl, settings.kl_target)
+        return xp.concat(halves), rate, figures
 
     def _realign(self) -> None:
         """Find new axes after the first update, and from then on as often as the settings say."""
@@ -122,7 +121,7 @@ class PpoLearner(ABC):
             return
         gradients, *moments = map(arrays.to_numpy, (self._gradients, adam.first, adam.second))
         if np.isfinite(gradients).all():
-            first, second = self._axes.realign(gradients, *moments)
+            first, second = self._axes.realign(gradients, *moments, self._map)
             adam.first[...], adam.second[...] = arrays.asarray(first), arrays.asarray(second)
             self._upload_directions()
 

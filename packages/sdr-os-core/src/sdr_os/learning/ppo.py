@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from sdr_os.api import Array, Device, Environment, Networks, Settings
 from sdr_os.learning import objective
-from sdr_os.learning.axes import Directions
+from sdr_os.learning.axes import Directions, turn
 from sdr_os.learning.collector import Collector, Rollout, mirror_on
 from sdr_os.learning.learner import GRADIENTS_KEPT, PpoLearner
 from sdr_os.learning.networks import mean_action, perceptron
@@ -67,7 +68,10 @@ class Ppo(PpoLearner):
         gradients, (policy_loss, value_loss, means) = self.differentiate(loss, weights)
         kl = objective.divergence(xp, means - batch.means, old_log_std, weights[0])
         pieces = [xp.reshape(piece, (-1,)) for piece in (*gradients, policy_loss, value_loss, kl)]
-        return self._step(adam, directions, xp.concat(pieces))
+        gradient, rate, figures = self._limit(xp.concat(pieces), adam.learning_rate)
+        turning = partial(turn, xp, self._axes.shapes, directions)
+        stepped = objective.adam_step(xp, adam, gradient, rate, settings.beta2, turning)
+        return stepped, gradient, figures
 
     def _update(self, rollout: Rollout, order: Array) -> None:
         arrays = self.device.arrays

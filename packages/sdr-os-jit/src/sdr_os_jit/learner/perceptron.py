@@ -14,13 +14,13 @@ from sdr_os_jit.compiler.graph import Memory
 from sdr_os_jit.compiler.scalar import minimum, where
 from sdr_os_jit.learner.products import Finish, Product, multiplier, transposer
 from sdr_os_jit.runtime.kernels import (
-    Kernel,
     Launch,
     Operand,
     allocate,
     own_rows,
     per_share,
     shared,
+    traced,
 )
 from sdr_os_jit.runtime.threads import Threads
 
@@ -42,7 +42,7 @@ class Workspace:
         return [own_rows(part) for part in np.split(memory, memory.shape[2] // self.tile, axis=2)]
 
     def launch(self, function: Callable[..., None], *operands: Operand) -> Launch:
-        return Kernel.trace(function, operands, self.threads.target).launch(*operands)
+        return traced(self.threads.target, function, *operands)
 
     def whole_vectors(self, count: int) -> int:
         return count + -count % self.threads.target.lanes
@@ -51,7 +51,7 @@ class Workspace:
         self, left: Floats, right: Floats, columns: int, totals: Floats
     ) -> list[Launch]:
         """Add to the share's `totals` the sums over the samples, of each feature of `left` times
-        each of the first `columns` of `right`. That is padded with zeros to whole vectors."""
+        each of the first `columns` of `right`. That is padded to whole vectors."""
         target, (_, padded, samples) = self.threads.target, right.shape
         turned = own_rows(allocate(self.threads.count, samples, padded, spaced=False)[:, :1])
         shape = Product(left.shape[1], samples, columns, (samples, 1), padded, columns, "add")

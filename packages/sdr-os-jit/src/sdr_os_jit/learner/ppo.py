@@ -12,6 +12,7 @@ from sdr_os_jit.compiler.targets import host
 from sdr_os_jit.learner.collector import QueuedCollector, can_queue
 from sdr_os_jit.learner.gradient import Gradient, Minibatches
 from sdr_os_jit.learner.networks import Critic
+from sdr_os_jit.learner.optimiser import Optimiser
 from sdr_os_jit.learner.perceptron import Workspace
 from sdr_os_jit.learner.storage import Storage
 from sdr_os_jit.runtime.kernels import rows
@@ -26,9 +27,14 @@ class JitPpo(PpoLearner):
         self, environment: Environment, networks: Networks, settings: Settings, device: Device
     ) -> None:
         super().__init__(environment, networks, settings, device)
-        arrays, horizon, weights = environment.arrays, settings.training.horizon, self._adam.weights
+        arrays, horizon = environment.arrays, settings.training.horizon
         target = arrays.target if isinstance(arrays, JitArrays) else host()
         self._threads = Threads(thread_count(settings.threads), target)
+        self._map = self._threads.map
+        self._optimiser = Optimiser(
+            self._threads, self._adam, self._axes.shapes, self._directions, settings.ppo.beta2
+        )
+        self._adam, weights = self._optimiser.adam, self._optimiser.adam.weights
         self._storage = storage = Storage(environment, horizon)
         self._collector: Collector | QueuedCollector = (
             QueuedCollector(environment, networks, weights, storage)
@@ -47,13 +53,14 @@ class JitPpo(PpoLearner):
     def _update(self, rollout: Rollout, order: Array) -> None:
         self._prepare(rollout)
         self._minibatches.shuffle(order)
+        self._optimiser.read_directions()
         adam, kept = self._adam, len(self._gradients)
         old_log_std, figures = self._networks.log_std, []
         for step in range(self._steps):
             own = self._gradient(step % self._settings.minibatches, old_log_std)
-            stepped, self._gradients[step % kept], row = self._step(adam, self._directions, own)
-            for buffer, array in zip(adam, stepped, strict=True):
-                buffer[...] = array
+            gradient, rate, row = self._limit(own, adam.learning_rate)
+            self._optimiser.step(gradient, rate)
+            self._gradients[step % kept] = gradient
             figures.append(row)
         # Unlike processors round differently, which would part the ranks.
         adam.weights[...] = self._over_ranks(adam.weights)

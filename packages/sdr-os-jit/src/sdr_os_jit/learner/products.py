@@ -22,9 +22,7 @@ Finish = Literal["store", "add", "relu", "relu's slope"]
 class Product:
     """`c = a b`. The operands are `a`, `b`, `c` and, for a slope, activations laid out as `c`.
 
-    `a` is read a number at a time, and so may lie either way round. `b` is read in vectors, and
-    its rows are whole vectors long. `c` is written in those too, so where its rows are shorter
-    the rest of `b` must be zero and the finish "add".
+    `a` is read a number at a time, and so may lie either way round. `b` and `c` lie by rows.
     """
 
     rows: int
@@ -34,19 +32,22 @@ class Product:
     """By row and by depth. Strides count numbers."""
     b_stride: int
     c_stride: int
-    finish: Finish
+    finish: Finish = "store"
 
 
 @cache
 def multiplier(shape: Product, target: Target) -> Kernel:
     """The result is made in blocks that fill the registers, each in one pass over the depth."""
-    vectors, lines = -(-shape.columns // target.lanes), list[str]()
-    widest = 4 if target.registers >= 32 else 2
-    for first_vector, width, across in _blocks(vectors, widest):
+    vectors, rest = divmod(shape.columns, target.lanes)
+    widest, lines = 4 if target.registers >= 32 else 2, list[str]()
+    strips = [(target.lanes, first * target.lanes, *x) for first, *x in _blocks(vectors, widest)]
+    for lanes, first_column, width, across in strips + [(rest, shape.columns - rest, 1, 1)] * bool(
+        rest
+    ):
         tallest = min(12, (target.registers - width - 2) // width)
         for first_row, height, down in _blocks(shape.rows, tallest):
-            block = _Block(shape, target.lanes, f"%b{len(lines)}", height, width)
-            lines += block.loops(first_row, down, first_vector, across)
+            block = _Block(shape, lanes, f"%b{len(lines)}", height, width)
+            lines += block.loops(first_row, down, first_column, across)
     names = ("a", "b", "c", "activations")[: 3 + (shape.finish == "relu's slope")]
     work = shape.rows * shape.depth * shape.columns // 64
     return Kernel(native.load(_function(names, lines, target), target), work)
@@ -87,10 +88,10 @@ class _Block:
     width: int
     """In vectors."""
 
-    def loops(self, first_row: int, down: int, first_vector: int, across: int) -> list[str]:
+    def loops(self, first_row: int, down: int, first_column: int, across: int) -> list[str]:
         shape, name, lanes = self.shape, self.name, self.lanes
         row = [(f"{name}.down", self.height), (first_row, 1)]
-        column = [(f"{name}.across", self.width * lanes), (first_vector, lanes)]
+        column = [(f"{name}.across", self.width * lanes), (first_column, 1)]
         place = [(index, size * shape.c_stride) for index, size in row] + column
         body = [
             _element(f"{name}.a", "%a", *((i, size * shape.a_strides[0]) for i, size in row)),
@@ -118,9 +119,8 @@ class _Block:
             body += [f"{a}.x = load float, ptr {a}.at", splat(a, "float", f"{a}.x", self.lanes)]
             for j in range(self.width):
                 total = f"{name}.s{i}.{j}"
-                phis.append(
-                    f"{total}.old = phi {vector} [zeroinitializer, {k}.before], [{total}, {k}.again]"
-                )
+                sources = f"[zeroinitializer, {k}.before], [{total}, {k}.again]"
+                phis.append(f"{total}.old = phi {vector} {sources}")
                 operands = ", ".join(f"{vector} {x}" for x in (a, f"{name}.b{j}", f"{total}.old"))
                 body.append(f"{total} = call {vector} @llvm.fmuladd.v{self.lanes}f32({operands})")
         return _loop(k, shape.depth, phis + body)

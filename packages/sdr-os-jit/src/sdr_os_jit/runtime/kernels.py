@@ -122,5 +122,10 @@ class Kernel:
         return Launch(pack("2q", self.address, arguments) + _packed(operands), self.cost, operands)
 
 
+def traced(target: Target, function: Callable[..., None], *operands: Operand) -> Launch:
+    """A launch of `function`, compiled for these operands."""
+    return Kernel.trace(function, operands, target).launch(*operands)
+
+
 def _packed(operands: Iterable[Operand]) -> bytes:
     return b"".join(pack("4q", *argument) for each in operands for argument in each.arguments)

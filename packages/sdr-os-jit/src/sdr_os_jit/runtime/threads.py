@@ -5,10 +5,12 @@ only when the job ends, and which thread takes a share makes no difference to th
 """
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from struct import pack
+from typing import Any
 
 from sdr_os_jit.compiler import native
 from sdr_os_jit.compiler.targets import Target
@@ -119,18 +121,34 @@ class Threads:
         self._worker = _worker(target)
 
     def run(self, job: Job) -> None:
-        """This thread works too, and waits for no other that has not begun."""
         worthwhile = 1 + job.cost // self.target.lanes // WORTH_A_THREAD
         job.words[0] = 0
-        others = range(1, min(self.count, job.shares, worthwhile))
-        helpers = [_pool(self.count - 1).submit(self._work, job, thread) for thread in others]
-        self._work(job, 0)
+        self._share(lambda thread: self._worker(job.words, thread), min(job.shares, worthwhile))
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        """For a function that spends its time where Python's lock is released."""
+        pending = deque(enumerate(items))
+        results = [None] * len(pending)
+
+        def work(_thread: int) -> None:
+            while True:
+                try:
+                    place, item = pending.popleft()
+                except IndexError:
+                    return
+                results[place] = function(item)
+
+        self._share(work, len(pending))
+        return results
+
+    def _share(self, work: Callable[[int], None], most: int) -> None:
+        """This thread works too, and waits for no other that has not begun."""
+        others = range(1, min(self.count, most))
+        helpers = [_pool(self.count - 1).submit(work, thread) for thread in others]
+        work(0)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-
-    def _work(self, job: Job, thread: int) -> None:
-        self._worker(job.words, thread)
 
 
 @cache
