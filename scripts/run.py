@@ -3,8 +3,8 @@
     python3 scripts/run.py sdr-os train walk
     python3 scripts/run.py --extra mlx-cpu --venv .venv-mlx pytest
 
-It needs only Python and pip. Without a command it only installs. With no extra and no group, it
-takes the extra `cpu` and the group `test`.
+It needs only Python and pip. Without a command it only installs. With no extra and no group,
+`sdr-os` gets only what training needs, and anything else the extra `cpu` and the group `test`.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
-    if not options.extra and not options.group:
+    if not (options.extra or options.group or options.command[:1] == ["sdr-os"]):
         options.extra, options.group = ["cpu"], ["test"]
     return options
 
@@ -102,18 +102,22 @@ class Environment:
 def install_once(options: argparse.Namespace) -> None:
     selection = [f"--extra={extra}" for extra in options.extra]
     selection += [f"--group={group}" for group in options.group]
-    wanted = hashlib.sha256(f"{selection}{options.torch_backend}{options.no_workspace}".encode())
+    sources = hashlib.sha256(f"{options.torch_backend}".encode())
     for path in (ROOT / "uv.lock", *sorted(ROOT.glob("packages/*/pyproject.toml"))):
-        wanted.update(path.read_bytes())
+        sources.update(path.read_bytes())
+    # Installing only adds, so what was selected earlier from the same sources is still there.
+    version = sources.hexdigest()
+    wanted = f"{version}{''.join(selection)}{options.no_workspace}"
     stamp = options.venv / "installed.sha256"
-    if stamp.exists() and stamp.read_text() == wanted.hexdigest():
+    done = stamp.read_text().split() if stamp.exists() else []
+    if wanted in done:
         return
     print(f"Installing into {options.venv}; this happens once.", file=sys.stderr)
     environment = Environment(options.venv)
     environment.install_dependencies(selection, options.torch_backend)
     if not options.no_workspace:
         environment.install_workspace(selection)
-    stamp.write_text(wanted.hexdigest())
+    stamp.write_text("\n".join([*(each for each in done if each.startswith(version)), wanted]))
 
 
 def main() -> None:

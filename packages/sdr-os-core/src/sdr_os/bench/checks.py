@@ -171,7 +171,7 @@ class _Tap:
         self.after_reset = self._read()
 
     def _read(self) -> Tensors:
-        return self.readings.on_host(self.arrays)
+        return self._engine.readings.on_host(self.arrays)
 
 
 class _Echo:

@@ -49,7 +49,9 @@ class Launch:
 
 
 def launch(
-    settings: Mapping[str, Any], stop: Callable[[RunFolder, float], bool] = lambda *_: False
+    settings: Mapping[str, Any],
+    stop: Callable[[RunFolder, float], bool] = lambda *_: False,
+    variables: Mapping[str, str] | None = None,
 ) -> Launch:
     """Train in a throwaway folder, until the run ends or `stop(folder, seconds)` is true."""
     with TemporaryDirectory(prefix="sdr-os-bench-") as scratch:
@@ -59,7 +61,9 @@ def launch(
             command += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
         with log.open("wb") as output:
             began = time.time()
-            process = subprocess.Popen(command, stdout=output, stderr=output)
+            process = subprocess.Popen(
+                command, stdout=output, stderr=output, env={**os.environ, **(variables or {})}
+            )
             stopped, peak = _watch(process, lambda: stop(folder, time.time() - began))
         seconds = time.time() - began
         if not (stopped or folder.receipt.exists()):

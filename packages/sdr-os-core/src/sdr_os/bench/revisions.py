@@ -28,13 +28,13 @@ def compare_revisions(
     settings = shared_settings(case, settings)
     with TemporaryDirectory(prefix="sdr-os-bench-") as scratch:
         old, new = (
-            Job(case, settings, *_check_out(revision, Path(scratch, folder)))
+            Job(case, settings, *check_out(revision, Path(scratch, folder)))
             for folder, revision in (("old", baseline), ("new", current))
         )
         return compare_live(old, new, seconds=seconds, rounds=rounds, threshold=threshold)
 
 
-def _check_out(revision: str, folder: Path) -> tuple[str, list[Path]]:
+def check_out(revision: str, folder: Path) -> tuple[str, list[Path]]:
     """The revision's label, and the folders that hold its packages."""
     root = Path(_git(Path(), "rev-parse", "--show-toplevel"))
     if revision == WORKING_TREE:

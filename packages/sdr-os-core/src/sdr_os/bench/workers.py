@@ -31,9 +31,13 @@ class Job:
     """For trying the gate: the share by which every sample is made longer."""
 
 
+def search_path(sources: Sequence[Path]) -> str:
+    """A PYTHONPATH in which these folders' packages come first."""
+    return os.pathsep.join([*map(str, sources), *filter(None, [os.environ.get("PYTHONPATH")])])
+
+
 class Worker:
     def __init__(self, job: Job) -> None:
-        paths = [*map(str, job.sources), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._name = f"the revision {job.label}" if job.sources else ""
         self._log = TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -43,7 +47,7 @@ class Worker:
             stderr=self._log,
             text=True,
             bufsize=1,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+            env=os.environ | {"PYTHONPATH": search_path(job.sources)},
         )
         self._orders = cast(IO[str], self._process.stdin)
         self._replies = cast(IO[str], self._process.stdout)

@@ -38,7 +38,7 @@ def loop(
     iterations: Annotated[int, Option(min=1, metavar="N", help="After the warm-up.")] = 50,
     output: OutputOption = None,
 ) -> None:
-    """The whole training loop runs at half the speed of bare physics."""
+    """The whole training loop runs at half the speed of MuJoCo's bare physics or more."""
     from sdr_os.bench.targets.loop import loop_against_physics
 
     _report(subject, lambda: loop_against_physics(subject, iterations), output)
@@ -73,6 +73,38 @@ def walk(
 
 @target.command()
 @with_subject
+def release(
+    subject: Subject,
+    baseline: Annotated[str, Option(metavar="REV", help="A git revision.")] = "d867e6f",
+    seeds: Annotated[int, Option(min=1, metavar="N", help="How many, one after another.")] = 20,
+    output: OutputOption = None,
+) -> None:
+    """Against the last release before the compiled loop: 4 times the steps/s, and a pass sooner."""
+    from sdr_os.bench.targets.release import against_revision
+
+    _report(subject, lambda: against_revision(subject, baseline, seeds), output)
+
+
+@target.command()
+@with_subject
+def physics(subject: Subject, seconds: SecondsOption = 5, output: OutputOption = None) -> None:
+    """The engine is 15 times as fast as mujoco.batch, and 6 times with all shapes colliding."""
+    from sdr_os.bench.targets.physics import physics_against_mujoco
+
+    _report(subject, lambda: physics_against_mujoco(subject, seconds), output)
+
+
+@target.command()
+@with_subject
+def contention(subject: Subject, seconds: SecondsOption = 20, output: OutputOption = None) -> None:
+    """While another program takes a core, all threads keep 0.9 of the speed of one."""
+    from sdr_os.bench.targets.contention import beside_a_busy_core
+
+    _report(subject, lambda: beside_a_busy_core(subject, seconds), output)
+
+
+@target.command()
+@with_subject
 def speed(subject: Subject, seconds: SecondsOption = 10, output: OutputOption = None) -> None:
     """On a GPU, three times the stock baseline's steps/s at its own sizes."""
     from sdr_os.bench.targets.stock import speed_against_stock
@@ -83,7 +115,7 @@ def speed(subject: Subject, seconds: SecondsOption = 10, output: OutputOption = 
 @target.command()
 @with_subject
 def envs(subject: Subject, seconds: SecondsOption = 15, output: OutputOption = None) -> None:
-    """With ten times the environments, a step costs the same and memory is linear."""
+    """With ten times the environments, a step costs no more and memory is linear."""
     from sdr_os.bench.targets.scaling import more_environments
 
     _report(subject, lambda: more_environments(subject, seconds), output)

@@ -73,8 +73,8 @@ class Axes:
         def find(name: str) -> tuple[Values, Values]:
             index, side = name.split(".")
             stack = stacks[int(index)].reshape(-1, *self.shapes[int(index)])
-            vectors = stack.swapaxes(1, 2) if side == "rows" else stack
-            vectors = vectors.reshape(-1, vectors.shape[2])
+            stack = stack.swapaxes(1, 2) if side == "rows" else stack
+            vectors = stack.reshape(-1, stack.shape[2])
             covariance = KEEP * self.covariances[name] + vectors.T @ vectors
             return covariance, np.linalg.eigh(covariance)[1].astype(np.float32)
 

@@ -119,9 +119,9 @@ class PpoLearner(ABC):
         updates = round(float(arrays.to_numpy(adam.steps)[0]) / self._steps)
         if not every or (updates - 1) % every:
             return
-        gradients, *moments = map(arrays.to_numpy, (self._gradients, adam.first, adam.second))
+        gradients, first, second = map(arrays.to_numpy, (self._gradients, adam.first, adam.second))
         if np.isfinite(gradients).all():
-            first, second = self._axes.realign(gradients, *moments, self._map)
+            first, second = self._axes.realign(gradients, first, second, self._map)
             adam.first[...], adam.second[...] = arrays.asarray(first), arrays.asarray(second)
             self._upload_directions()
 

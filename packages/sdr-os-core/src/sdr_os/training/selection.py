@@ -42,8 +42,11 @@ class Selector:
         self._verdict: Verdict | None = None
         reference = installed().engines[REFERENCE_ENGINE]
         self._examiner = Examiner(plan.descriptor, plan.task.robot, reference, plan.threads)
-        own = {"engine": plan.engine, "options": plan.scene.options, "fallback": reference}
-        self._screener = replace(self._examiner, **own) if plan.engine.screens else self._examiner
+        self._screener = self._examiner
+        if plan.engine.screens:
+            self._screener = replace(
+                self._examiner, engine=plan.engine, options=plan.scene.options, fallback=reference
+            )
         standing.next_screen = standing.next_screen or self._gap(FIRST_WAIT, 0)
         if best:
             self._store(best)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sdr_os_jit.arrays.symbolic import MOST_VALUES, RULES, Changing, Symbolic, Traceable
 from sdr_os_jit.compiler.graph import Graph, Memory, UntraceableError
-from sdr_os_jit.runtime.kernels import Operand, rows, shared
+from sdr_os_jit.runtime.kernels import Launch, Operand, rows, shared
 
 if TYPE_CHECKING:
     from sdr_os_jit.arrays.library import JitArrays
@@ -31,6 +31,8 @@ class Buffer(NDArrayOperatorsMixin, Traceable):
         environment's values, padded to whole vectors. Without, it is what they all share."""
         self.arrays, self.is_per_environment = arrays, shape is not None
         self.operand: Operand = shared(memory) if shape is None else rows(memory)
+        self.latest_copy: tuple[Buffer, Launch] | None = None
+        """From where, and how. The same copy comes again in every step."""
         self._memory = values = memory
         if shape is not None:
             values = np.moveaxis(memory[:, : shape[0]].reshape(*shape[1:], shape[0]), -1, 0)
@@ -61,7 +63,7 @@ class Buffer(NDArrayOperatorsMixin, Traceable):
         return len(self._values)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(_plain(self))
+        yield from _plain(self)
 
     def __bool__(self) -> bool:
         return bool(_plain(self))

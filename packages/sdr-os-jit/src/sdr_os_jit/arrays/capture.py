@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from sdr_os.api import Stages
 from sdr_os_jit.arrays.buffers import Trace, tracing
 from sdr_os_jit.arrays.outside import Outside
-from sdr_os_jit.arrays.random import Draws
+from sdr_os_jit.arrays.random import OPERANDS, Draws
 from sdr_os_jit.compiler.graph import UntraceableError
 from sdr_os_jit.compiler.vector import vector_code
 from sdr_os_jit.runtime.kernels import Kernel
@@ -29,16 +29,16 @@ CALLS_TIMED = 3
 class Captured:
     def __init__(self, arrays: JitArrays, stages: Stages) -> None:
         self._arrays, self._parts = arrays, stages.parts
-        self._obstacles: dict[str, str] = {}
         self._outside = {name: Outside(part) for name, part in self._parts.items()}
         self._outside = {name: x for name, x in self._outside.items() if x.has_foreign_code}
-        self._on_host: dict[str, Work] = {}
+        self.on_numpy: dict[str, Work] = {}
+        """The stages that could not be compiled."""
         for name in list(self._outside):
             self._vet(name)
         try:
             self._steps = list(self._compile())
         except Exception:
-            for name in self._parts.keys() - self._obstacles.keys():
+            for name in self._parts.keys() - self.on_numpy.keys():
                 self._vet(name)
             self._steps = list(self._compile())
 
@@ -66,13 +66,12 @@ class Captured:
 
     def _give_up(self, name: str, reason: str) -> None:
         self._outside.pop(name, None)
-        self._obstacles[name] = reason
-        self._on_host[name] = _OnHost(self._arrays, name, self._parts[name], reason)
+        self.on_numpy[name] = _OnHost(self._arrays, name, self._parts[name], reason)
 
     def _compile(self) -> Iterator[Work]:
-        for on_host, names in groupby(self._parts, key=self._obstacles.__contains__):
+        for on_host, names in groupby(self._parts, key=self.on_numpy.__contains__):
             if on_host:
-                yield from (self._on_host[name] for name in names)
+                yield from (self.on_numpy[name] for name in names)
             else:
                 yield compiled(self._arrays, Stages({name: self._parts[name] for name in names}))
 
@@ -80,8 +79,8 @@ class Captured:
 def compiled(arrays: JitArrays, work: Work) -> Work:
     trace, draws = _trace(arrays, work)
     kernel = Kernel.of(trace.graph, arrays.target)
-    launch = kernel.launch(*arrays.stream.reserve(0), *trace.operands)
-    return lambda: arrays.run(launch.starting_with(*arrays.stream.reserve(draws)))
+    launch = kernel.launch(*OPERANDS, *trace.operands)
+    return lambda: arrays.run(arrays.stream.feed(launch, draws))
 
 
 def _trace(arrays: JitArrays, work: Work) -> tuple[Trace, int]:
@@ -90,7 +89,7 @@ def _trace(arrays: JitArrays, work: Work) -> tuple[Trace, int]:
     token = tracing.set(trace)
     try:
         with trace.graph.tracing():
-            trace.draws = Draws(*(each.declare(trace.graph) for each in arrays.stream.reserve(0)))
+            trace.draws = Draws(*(each.declare(trace.graph) for each in OPERANDS))
             work()
             trace.store_changes()
     finally:
@@ -120,7 +119,6 @@ class _OnHost:
 
 
 def _reason(error: Exception) -> str:
-    cause = error.__cause__ if isinstance(error.__cause__, UntraceableError) else error
-    if isinstance(cause, UntraceableError):
-        return str(cause)
+    if isinstance(error, UntraceableError):
+        return str(error)
     return f"tracing it raised {type(error).__name__} ({str(error).rstrip('.')})"

@@ -107,11 +107,15 @@ class JitArrays:
 
     def queue_copy(self, target: Buffer, source: Array) -> bool:
         """Whether the copy could be queued, so that nobody has to wait for it."""
-        alike = self.owns(target) and self.owns(source) and target.shape == source.shape
+        alike = (
+            self.owns(target) and self.owns(source) and target.shape == source.shape and target.size
+        )
         if not (self._is_queueing and alike and target.dtype == source.dtype == np.float32):
             return False
-        if rows := target.operand.rows:
-            self.run(_copier(self.target).launch(count(rows), target.operand, source.operand))
+        if target.latest_copy is None or target.latest_copy[0] is not source:
+            operands = (count(target.operand.rows), target.operand, source.operand)
+            target.latest_copy = source, _copier(self.target).launch(*operands)
+        self.run(target.latest_copy[1])
         return True
 
     def _draw(self, kind: str, shape: tuple[int, ...]) -> Array:

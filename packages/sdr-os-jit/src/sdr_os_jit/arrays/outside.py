@@ -3,26 +3,32 @@
 Tracing takes them for constants. So a function is compiled only while none of them changes.
 """
 
-import copy
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 LIBRARIES = frozenset({"sdr_os", "sdr_os_jit", "numpy", "scipy", "builtins"})
-"""Whose functions keep nothing from one call to the next."""
+"""Whose code keeps nothing from one call to the next."""
 MOST_PLACES = 1000
-MISSING = object()
+"""More are not watched, and count as changing."""
 
 
-@dataclass(frozen=True)
-class _Place:
-    is_unchanged: Callable[[], bool]
-    restore: Callable[[], Any]
+class _Place(NamedTuple):
+    """A variable or a container, and what it held at first."""
+
+    read: Callable[[], list[Any]]
+    write: Callable[[list[Any]], object]
+    was: list[Any]
+    is_same: Callable[[Any, Any], bool]
+
+    def has_changed(self) -> bool:
+        now = self.read()
+        return len(now) != len(self.was) or not all(map(self.is_same, now, self.was))
 
 
 class Outside:
@@ -31,19 +37,18 @@ class Outside:
         self._places: list[_Place] = []
         pending: list[Any] = [work]
         seen: dict[int, Any] = {}
-        while pending and len(self._places) < MOST_PLACES:
+        while pending and len(self._places) <= MOST_PLACES:
             if id(value := pending.pop()) not in seen:
                 seen[id(value)] = value
                 pending += self._visit(value)
 
     def has_changed(self) -> bool:
-        return not all(place.is_unchanged() for place in self._places)
+        return len(self._places) > MOST_PLACES or any(map(_Place.has_changed, self._places))
 
     def restore(self) -> None:
         """Tracing may have left symbols there."""
-        for place in self._places:
-            if not place.is_unchanged():
-                place.restore()
+        for place in filter(_Place.has_changed, self._places):
+            place.write(place.was)
 
     def _visit(self, value: Any) -> list[Any]:
         """Note how `value` is now, and give what it leads to."""
@@ -54,24 +59,16 @@ class Outside:
                 return [value.__func__, value.__self__]
             case FunctionType():
                 return self._visit_function(value) if _is_foreign(value) else []
+            case CellType():
+                return self._watch(partial(_in_cell, value), partial(_to_cell, value))
             case tuple():
                 return list(value)
             case dict():
-                was = dict(value)
-                self._note(lambda: _same([*value, *value.values()], [*was, *was.values()]),
-                           lambda: (value.clear(), value.update(was)))  # fmt: skip
-                return list(was.values())
-            case list() | deque():
-                items = list(value)
-                self._note(
-                    lambda: _same(value, items), lambda: (value.clear(), value.extend(items))
-                )
-                return items
+                return self._watch(lambda: [*value, *value.values()], partial(_refill, value))
+            case list() | deque() | set():
+                return self._watch(lambda: list(value), partial(_refill, value))
             case np.ndarray():
-                before = copy.copy(value)
-                self._note(
-                    lambda: value.tobytes() == before.tobytes(), lambda: np.copyto(value, before)
-                )
+                self._watch(lambda: [value.copy()], lambda was: np.copyto(value, *was), _same_bytes)
                 return []
         return self._visit_object(value)
 
@@ -79,49 +76,60 @@ class Outside:
         if isinstance(value, ModuleType) or not hasattr(value, "__dict__"):
             return []
         if isinstance(value, type):
-            return self._visit_class(value) if _is_foreign(value) else []
+            names = [name for name in vars(value) if name == "__call__" or name[:2] != "__"]
+            return (
+                self._watch_names(vars(value), names, partial(setattr, value))
+                if _is_foreign(value)
+                else []
+            )
         if _is_foreign(type(value)):
-            return [vars(value), type(value)]
+            return [vars(value), *type(value).__mro__]
         # Such as a `Reward`, which holds a term and its parameters.
         return list(vars(value).values()) if callable(value) else []
 
-    def _visit_class(self, owner: type) -> list[Any]:
-        for name, was in vars(owner).items():
-            if not name.startswith("__"):
-                self._note_attribute(owner, name, was, lambda n=name: vars(owner).get(n))  # type: ignore[misc]
-        return [x for name, x in vars(owner).items() if name == "__call__" or name[:2] != "__"]
-
     def _visit_function(self, function: FunctionType) -> list[Any]:
-        self.has_foreign_code = True
-        scope, reached = (
-            function.__globals__,
-            [vars(function), function.__defaults__, function.__kwdefaults__],
-        )
-        for name in set(_names(function.__code__)):
-            reached.append(was := scope.get(name, MISSING))
-            self._note(
-                partial(lambda name, was: scope.get(name, MISSING) is was, name, was),
-                partial(scope.pop, name)
-                if was is MISSING
-                else partial(scope.__setitem__, name, was),
-            )
-        for cell in function.__closure__ or ():
-            reached.append(was := _contents(cell))
-            self._note_attribute(cell, "cell_contents", was, partial(_contents, cell))
-        return reached
+        self.has_foreign_code, scope = True, function.__globals__
+        names = sorted({*_names(function.__code__)} & scope.keys())
+        own = (vars(function), function.__defaults__, function.__kwdefaults__, function.__closure__)
+        return [*own, *self._watch_names(scope, names, scope.__setitem__)]
 
-    def _note_attribute(self, owner: Any, name: str, was: Any, read: Callable[[], Any]) -> None:
-        self._note(lambda: read() is was, partial(setattr, owner, name, was))
+    def _watch_names(self, scope: Any, names: list[str], put: Callable[..., None]) -> list[Any]:
+        return self._watch(lambda: list(map(scope.get, names)), lambda was: [*map(put, names, was)])
 
-    def _note(self, is_unchanged: Callable[[], bool], restore: Callable[[], Any]) -> None:
-        self._places.append(_Place(is_unchanged, restore))
+    def _watch(
+        self,
+        read: Callable[[], list[Any]],
+        write: Callable[[list[Any]], object],
+        is_same: Callable[[Any, Any], bool] = operator.is_,
+    ) -> list[Any]:
+        self._places.append(_Place(read, write, read(), is_same))
+        return self._places[-1].was
 
 
-def _contents(cell: Any) -> Any:
+def _in_cell(cell: CellType) -> list[Any]:
     try:
-        return cell.cell_contents
+        return [cell.cell_contents]
     except ValueError:
-        return MISSING
+        return []
+
+
+def _to_cell(cell: CellType, was: list[Any]) -> None:
+    if was:
+        cell.cell_contents = was[0]
+    else:
+        del cell.cell_contents
+
+
+def _refill(container: Any, was: list[Any]) -> None:
+    container.clear()
+    if isinstance(container, dict):
+        container.update(zip(was[: len(was) // 2], was[len(was) // 2 :], strict=True))
+    else:
+        (container.update if isinstance(container, set) else container.extend)(was)
+
+
+def _same_bytes(a: Any, b: Any) -> bool:
+    return bool(a.tobytes() == b.tobytes())
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -133,7 +141,3 @@ def _names(code: CodeType) -> Iterator[str]:
 
 def _is_foreign(owner: Any) -> bool:
     return str(owner.__module__).partition(".")[0] not in LIBRARIES
-
-
-def _same(now: Any, before: list[Any]) -> bool:
-    return len(now) == len(before) and all(a is b for a, b in zip(now, before, strict=True))

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from sdr_os_jit.compiler.elementary import log, sincos
 from sdr_os_jit.compiler.graph import Scalar
 from sdr_os_jit.compiler.scalar import as_number, position, spread, sqrt
-from sdr_os_jit.runtime.kernels import Operand, count
+from sdr_os_jit.runtime.kernels import Launch, count
 
 GOLDEN = 0x9E3779B9
 """2^32 over the golden ratio. Its multiples are spread evenly."""
 STEP = 2.0**-24
+OPERANDS = (count(0), count(0), count(0, per_item=1))
+"""What a kernel makes its `Draws` from."""
 
 
 class Stream:
@@ -24,10 +26,10 @@ class Stream:
         self._key = int(np.random.SeedSequence(seed).generate_state(1)[0])
         self._draws = 0
 
-    def reserve(self, draws: int) -> tuple[Operand, ...]:
-        """The next draws of each environment, as the operands from which a kernel makes `Draws`."""
+    def feed(self, launch: Launch, draws: int) -> Launch:
+        """`launch`, whose operands start with `OPERANDS`, with each environment's next draws."""
         self._draws += draws
-        return count(0, per_item=1), count(self._key), count(self._draws - draws)
+        return launch.starting_with(self._key, self._draws - draws)
 
     def uniform(self, envs: int, draws: int) -> NDArray[np.float32]:
         """(draws, envs)"""
@@ -46,7 +48,7 @@ class Stream:
 class Draws:
     """A `Stream` while tracing, for one environment."""
 
-    def __init__(self, first_env: Scalar, key: Scalar, first_draw: Scalar) -> None:
+    def __init__(self, key: Scalar, first_draw: Scalar, first_env: Scalar) -> None:
         self._keys = _keys(position(first_env), spread(key))
         self._first, self.count = spread(first_draw) * GOLDEN, 0
 

@@ -109,46 +109,32 @@ ON_MASKS: dict[np.ufunc, Callable[..., Scalar]] = {
     np.logical_xor: operator.xor,
     np.logical_not: negate,
 }
-BITWISE = {
-    np.bitwise_and: np.logical_and,
-    np.bitwise_or: np.logical_or,
+AS_LOGIC: dict[np.ufunc, np.ufunc] = {
+    **dict.fromkeys((np.bitwise_and, np.multiply, np.minimum), np.logical_and),
+    **dict.fromkeys((np.bitwise_or, np.add, np.maximum), np.logical_or),
     np.bitwise_xor: np.logical_xor,
     np.invert: np.logical_not,
 }
+"""What these do when they are given masks."""
 
 
 def _sample(value: Any) -> Any:
-    """A stand-in from which NumPy finds a result's type. Python's numbers have none of their own."""
+    """A stand-in from which NumPy finds a result's type. Python's numbers count as untyped."""
     return value if type(value) in (bool, int, float) else np.ones((), lift(value).dtype)
 
 
 def _on_numbers(ufunc: np.ufunc, *operands: Any) -> Symbolic:
     with np.errstate(all="ignore"):
         dtype = ufunc(*map(_sample, operands)).dtype
-    result = elementwise(ON_NUMBERS[ufunc], dtype, *(lift(x).astype(float) for x in operands))
-    # NumPy adds and multiplies masks to give masks.
-    is_logical = dtype.kind == "b" and ufunc in (
-        np.add,
-        np.multiply,
-        np.maximum,
-        np.minimum,
-        np.abs,
-    )
-    return (
-        Symbolic(result.cells, float, result.axis, result.envs).astype(bool)
-        if is_logical
-        else result
-    )
+    if dtype.kind == "b" and ufunc in AS_LOGIC:
+        return _on_masks(AS_LOGIC[ufunc], *operands)
+    if ufunc not in ON_NUMBERS or (dtype.kind == "b" and ufunc is np.absolute):
+        raise UntraceableError(f"it uses {ufunc.__name__} on a type for which that is not compiled")
+    return elementwise(ON_NUMBERS[ufunc], dtype, *(lift(x).astype(float) for x in operands))
 
 
 def _on_masks(ufunc: np.ufunc, *operands: Any) -> Symbolic:
     return elementwise(ON_MASKS[ufunc], bool, *(lift(each).astype(bool) for each in operands))
-
-
-def _bitwise(ufunc: np.ufunc, *operands: Any) -> Symbolic:
-    if any(lift(each).dtype != bool for each in operands):
-        raise UntraceableError("it works on the bits of integers")
-    return _on_masks(BITWISE[ufunc], *operands)
 
 
 def _where(mask: Any, yes: Any, no: Any) -> Symbolic:
@@ -178,15 +164,11 @@ def _reduce(ufunc: np.ufunc, x: Any, axis: Axes = None, *, keepdims: bool = Fals
     x = x.astype(np.asarray(ufunc.reduce(np.ones(1, x.dtype))).dtype)
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     for each in sorted(axes, reverse=True):
-        nothing = (
-            np.full(x.shape[:each] + x.shape[each + 1 :], 0, x.dtype) if not x.shape[each] else None
-        )
-        x = (
-            reduce(ufunc, _lines(x, each))
-            if nothing is None
-            else lift(nothing + ufunc.identity).astype(x.dtype)
-        )
-    return rearranged(lambda array: np.expand_dims(array, axes), x) if keepdims else x  # type: ignore[no-any-return]
+        if x.shape[each]:
+            x = reduce(ufunc, _lines(x, each))
+        else:
+            x = lift(ufunc.reduce(np.empty(x.shape, x.dtype), each))
+    return rearranged(lambda array: np.expand_dims(array, axes), x) if keepdims else x
 
 
 def _mean(x: Any, axis: Axes = None, *, keepdims: bool = False) -> Any:
@@ -291,15 +273,13 @@ def _cumsum(x: Any, axis: int) -> Symbolic:
     return _join(np.stack, accumulate(_lines(lift(x) + 0, axis), np.add), axis)
 
 
-RULES.update({ufunc: partial(_on_numbers, ufunc) for ufunc in ON_NUMBERS})
+RULES.update({ufunc: partial(_on_numbers, ufunc) for ufunc in (*ON_NUMBERS, *AS_LOGIC)})
 RULES.update({ufunc: partial(_on_masks, ufunc) for ufunc in ON_MASKS})
-RULES.update({ufunc: partial(_bitwise, ufunc) for ufunc in BITWISE})
-for function in (np.stack, np.concatenate, np.hstack, np.vstack, np.column_stack):
-    RULES[function] = partial(_join, function)
-for function in (np.transpose, np.matrix_transpose, np.moveaxis, np.swapaxes, np.expand_dims):
-    RULES[function] = partial(_move, function)
-for function in (np.squeeze, np.flip, np.roll, np.repeat, np.tile):
-    RULES[function] = partial(_move, function)
+JOINS: list[Any] = [np.stack, np.concatenate, np.hstack, np.vstack, np.column_stack]
+MOVES: list[Any] = [np.transpose, np.matrix_transpose, np.moveaxis, np.swapaxes, np.expand_dims]
+MOVES += [np.squeeze, np.flip, np.roll, np.repeat, np.tile]
+RULES.update({function: partial(_join, function) for function in JOINS})
+RULES.update({function: partial(_move, function) for function in MOVES})
 RULES.update(
     {
         np.sum: partial(_reduce, np.add),

@@ -23,28 +23,8 @@ MIXES = "it mixes environments, or treats them differently"
 MOST_VALUES, MOST_STATEMENTS = 20_000, 100_000
 """In one environment's share of an array, and in one kernel. More would take long to compile."""
 
-METHODS = frozenset(
-    [
-        "all",
-        "any",
-        "argmax",
-        "argmin",
-        "clip",
-        "cumsum",
-        "dot",
-        "max",
-        "mean",
-        "min",
-        "prod",
-        "round",
-        "squeeze",
-        "std",
-        "sum",
-        "swapaxes",
-        "take",
-        "var",
-    ]
-)
+METHODS = {"all", "any", "argmax", "argmin", "clip", "cumsum", "dot", "max", "mean", "min", "prod"}
+METHODS |= {"round", "squeeze", "std", "sum", "swapaxes", "take", "var"}
 
 Cells = NDArray[np.object_]
 RULES: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -190,7 +170,7 @@ def lift(value: Any) -> Symbolic:
     return Symbolic(array if array.dtype == bool else array.astype(float), array.dtype)
 
 
-class Changing(np.ndarray):  # type: ignore[type-arg]
+class Changing(np.ndarray):
     """The base of every view of a buffer. Such a view must not be taken for a constant."""
 
 

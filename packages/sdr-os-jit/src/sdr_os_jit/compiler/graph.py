@@ -113,7 +113,7 @@ class Memory:
         return self.rows
 
     def __iter__(self) -> Iterator[Scalar]:
-        return iter(self[:])
+        yield from self[:]
 
     def __getitem__(self, row: Scalar) -> Scalar:
         if isinstance(row, slice):

@@ -28,6 +28,7 @@ from sdr_os_jit.plugin import JitSettings
 from sdr_os_jit.runtime.kernels import Kernel, Launch, Operand, count, shared
 
 Method = Callable[..., None]
+POSE = tuple(each.name for each in fields(Pose))
 
 
 def objection(scene: Scene) -> str | None:
@@ -55,6 +56,8 @@ class JitEngine:
         }
         self._constants = _constants(scene)
         self.set_dynamics(Dynamics.nominal(scene.envs))
+        # Compiling belongs to starting, not to the first step.
+        self._launch(_advance, self._inputs["targets"].operand, *self._constants)
         everywhere = arrays.asarray(np.ones(scene.envs, dtype=bool))
         self.reset(everywhere, standing_pose(scene.robot, scene.envs, arrays))
 
@@ -72,7 +75,7 @@ class JitEngine:
 
     def reset(self, mask: Array, pose: Pose) -> None:
         chosen = mask if self.arrays.owns(mask) else self.arrays.asarray(np.asarray(mask) != 0)
-        given = (self._operand(each.name, getattr(pose, each.name)) for each in fields(Pose))
+        given = (self._operand(name, getattr(pose, name)) for name in POSE)
         self._run(_reset, chosen.operand, *given)
 
     def step(self, targets: Array) -> None:
@@ -100,6 +103,9 @@ class JitEngine:
         return own.operand
 
     def _run(self, method: Method, *operands: Operand) -> None:
+        self.arrays.run(self._launch(method, *operands))
+
+    def _launch(self, method: Method, *operands: Operand) -> Launch:
         """Calls come with the same buffers again and again, so the latest launch is kept."""
         if method not in self._latest or self._latest[method][0] != operands:
             everything = (*self._common, *operands)
@@ -108,7 +114,7 @@ class JitEngine:
             if method is _advance:
                 kernel = replace(kernel, cost=kernel.cost * self._scene.substeps)
             self._latest[method] = operands, kernel.launch(*everything)
-        self.arrays.run(self._latest[method][1])
+        return self._latest[method][1]
 
 
 def state_sizes(model: Model, ages: int) -> Mapping[str, int]:
@@ -139,7 +145,7 @@ def _advance(robot: Simulation, targets: Any, substeps: Scalar, figures: Any, he
 
 
 def _reset(robot: Simulation, mask: Any, *pose: Any) -> None:
-    robot.reset(mask, Pose(**{each.name: x for each, x in zip(fields(Pose), pose, strict=True)}))
+    robot.reset(mask, Pose(**dict(zip(POSE, pose, strict=True))))
 
 
 def _constants(scene: Scene) -> tuple[Operand, ...]:

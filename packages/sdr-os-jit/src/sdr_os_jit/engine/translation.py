@@ -149,8 +149,8 @@ def _shapes(source: mujoco.MjModel, body: int) -> Iterator[Shape]:
         if geom.type[0] == Geom.mjGEOM_MESH:
             mesh = source.mesh(geom.dataid[0])
             corners = _outline(source.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]])
-        figures = map(_numbers, (geom.pos, geom.quat, geom.size))
-        yield Shape(KINDS[geom.type[0]], *figures, corners=_by_diagonal(corners))  # type: ignore[misc]
+        position, quat, size = map(_numbers, (geom.pos, geom.quat, geom.size))
+        yield Shape(KINDS[geom.type[0]], position, quat, size, _by_diagonal(corners))
 
 
 def _outline(vertices: NDArray[Any]) -> NDArray[Any]:
@@ -177,4 +177,4 @@ def _by_diagonal(corners: NDArray[Any]) -> tuple[tuple[Numbers, ...], ...]:
 
 def _numbers(values: ArrayLike) -> Numbers:
     """Without the rounding errors that would keep a zero from folding away."""
-    return tuple((np.round(values, 12) + 0.0).tolist())
+    return tuple((np.asarray(values).round(12) + 0.0).tolist())

@@ -3,7 +3,7 @@
 A thread then takes some environments through the whole rollout, with no word to any other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from sdr_os.api import Environment, Networks
 from sdr_os.learning.collector import Rollout
 from sdr_os.learning.normaliser import deviation
 from sdr_os_jit.arrays.library import SHARE, JitArrays
-from sdr_os_jit.arrays.random import Draws
+from sdr_os_jit.arrays.random import OPERANDS, Draws
 from sdr_os_jit.compiler.graph import Memory, Scalar
 from sdr_os_jit.learner.networks import Actor
 from sdr_os_jit.learner.perceptron import Floats, Workspace
@@ -41,20 +41,23 @@ class QueuedCollector:
         self._std = np.zeros(environment.actions, dtype=np.float32)
         self._forward = list(actor.forward())
         steps = range(storage.horizon)
-        given = (environment.observation.operand, *map(shared, self._normaliser))
-        self._observing = self._launches(
-            self._observe,
-            [
-                (*given, rows(storage.at("observations", t)), *actor.inputs)
-                for t in (*steps, len(steps))
-            ],
+
+        def launches(
+            function: Callable[..., None], *given: Operand, keeping: Iterable[str]
+        ) -> list[Launch]:
+            """One for each step, and one more. Their last operands are that step's storage."""
+            kept = [[rows(storage.at(name, t)) for name in keeping] for t in (*steps, len(steps))]
+            kernel = Kernel.trace(function, (*given, *kept[0]), self._arrays.target)
+            return [kernel.launch(*given, *each) for each in kept]
+
+        raw, normaliser = environment.observation.operand, map(shared, self._normaliser)
+        self._observing = launches(
+            self._observe, raw, *normaliser, *actor.inputs, keeping=["observations"]
         )
-        given = (*self._arrays.stream.reserve(0), shared(self._std), self._action.operand)
-        kept = [[rows(storage.at(name, t)) for name in ("means", "noise")] for t in steps]
-        self._acting = self._launches(self._act, [(*given, *x, *actor.outputs) for x in kept])
-        given = tuple(getattr(environment, name).operand for name in OUTCOMES.values())
-        kept = [[rows(storage.at(name, t)) for name in OUTCOMES] for t in steps]
-        self._keeping = self._launches(_keep, [(*given, *each) for each in kept])
+        given = (*OPERANDS, shared(self._std), self._action.operand, *actor.outputs)
+        self._acting = launches(self._act, *given, keeping=["means", "noise"])
+        outcomes = (getattr(environment, name).operand for name in OUTCOMES.values())
+        self._keeping = launches(_keep, *outcomes, keeping=OUTCOMES)
 
     def collect(self, networks: Networks, seed: int) -> Rollout:
         arrays = self._arrays
@@ -62,31 +65,21 @@ class QueuedCollector:
         self._std[...] = np.exp(networks.log_std)
         arrays.seed(seed)
         with arrays.queueing():
-            for observe, act, keep in zip(
-                self._observing, self._acting, self._keeping, strict=False
-            ):
-                arrays.run(
-                    observe, *self._forward, act.starting_with(*arrays.stream.reserve(self._draws))
-                )
+            for step in range(self._storage.horizon):
+                arrays.run(self._observing[step], *self._forward)
+                arrays.run(arrays.stream.feed(self._acting[step], self._draws))
                 self._environment.step(self._action)
-                arrays.run(keep)
+                arrays.run(self._keeping[step])
             arrays.run(self._observing[-1])
         return self._storage.rollout
 
-    def _launches(
-        self, function: Callable[..., None], calls: list[tuple[Operand, ...]]
-    ) -> list[Launch]:
-        kernel = Kernel.trace(function, calls[0], self._arrays.target)
-        return [kernel.launch(*operands) for operands in calls]
-
-    def _observe(
-        self, raw: Memory, mean: Memory, factor: Memory, kept: Memory, *inputs: Memory
-    ) -> None:
+    def _observe(self, raw: Memory, mean: Memory, factor: Memory, *rest: Memory) -> None:
+        *inputs, kept = rest
         kept[:] = seen = [(raw[i] - mean[i]) * factor[i] for i in range(len(raw))]
         self._actor.show(seen, inputs)
 
-    def _act(self, env: Scalar, key: Scalar, first: Scalar, std: Memory, *rest: Memory) -> None:
-        (action, kept_mean, kept_noise, *outputs), draws = rest, Draws(env, key, first)
+    def _act(self, key: Scalar, first: Scalar, env: Scalar, std: Memory, *rest: Memory) -> None:
+        (action, *outputs, kept_mean, kept_noise), draws = rest, Draws(key, first, env)
         kept_mean[:] = mean = self._actor.mean(outputs)
         kept_noise[:] = noise = draws.normal(len(mean))
         action[:] = [mean[i] + std[i] * noise[i] for i in range(len(mean))]

@@ -1,55 +1,26 @@
 """The gradient of PPO's loss on a minibatch. `sdr_os.learning.objective` defines that loss."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from sdr_os.api import Array, Networks
+from sdr_os.api import Networks
 from sdr_os.config.settings import PpoSettings
 from sdr_os.learning import objective
 from sdr_os_jit.compiler.elementary import exp
-from sdr_os_jit.compiler.graph import Memory
-from sdr_os_jit.compiler.scalar import clip, gather, minimum, where
+from sdr_os_jit.compiler.flow import each, only_if
+from sdr_os_jit.compiler.graph import Memory, Scalar
+from sdr_os_jit.compiler.scalar import as_number, clip, minimum, where
+from sdr_os_jit.learner.minibatches import Minibatches
 from sdr_os_jit.learner.networks import Actor, Critic
 from sdr_os_jit.learner.perceptron import Floats, Workspace
-from sdr_os_jit.learner.storage import Storage
 from sdr_os_jit.physics.algebra import dot, subtract
-from sdr_os_jit.runtime.kernels import Argument, allocate, own_rows, per_share, rows, shared
+from sdr_os_jit.runtime.kernels import Argument, Launch, Operand, allocate, own_rows, rows, shared
 from sdr_os_jit.runtime.threads import Job
 
 FEWEST_TILES, MOST_SHARES = 3, 32
 """Each share adds up a gradient of its own. Their number never depends on that of the threads."""
-
-
-class Minibatches:
-    """The samples in a new order, with each minibatch padded to whole tiles."""
-
-    def __init__(self, space: Workspace, storage: Storage, settings: PpoSettings) -> None:
-        self._space, self._storage = space, storage
-        self.size = storage.envs * storage.horizon // settings.minibatches
-        self.padded = self.size + -self.size % space.tile
-        length = self.padded * settings.minibatches
-        self._columns = allocate(1, length, dtype=np.int32)
-        self._memory = allocate(len(storage.learnt), length)
-        self.weights = allocate(1, self.padded)
-        """Of each sample in a mean."""
-        self.weights[:, : self.size] = 1 / self.size
-        # Here a share is one row, for a row fits in the cache while it is read out of order.
-        columns = replace(
-            rows(self._columns), arguments=(Argument(self._columns.ctypes.data), Argument(0))
-        )
-        launch = space.launch(
-            _pick, columns, per_share(storage.learnt), per_share(self._memory, "rows")
-        )
-        self._shuffling = Job([launch], length * len(self._memory), share=length, tile=length)
-
-    def shuffle(self, order: Array) -> None:
-        columns = self._columns.reshape(-1, self.padded)[:, : self.size]
-        columns[...] = self._storage.columns(order[: columns.size]).reshape(columns.shape)
-        self._space.threads.run(self._shuffling)
-
-    def rows(self, minibatch: int, name: str) -> Floats:
-        return self._memory[self._storage.rows[name], minibatch * self.padded :]
+BATCH = ("means", "noise", "advantages", "returns")
 
 
 class Gradient:
@@ -61,62 +32,72 @@ class Gradient:
         samples: Minibatches,
         settings: PpoSettings,
     ) -> None:
-        self._space, self._weights, self._settings = space, weights, settings
-        self._actions = actions = len(networks.log_std)
-        self._actor, self._critic = actor, critic = (
+        self._space, self._weights, self._samples, self._settings = (
+            space,
+            weights,
+            samples,
+            settings,
+        )
+        self._actor, self._critic = (
             Actor(space, networks, weights),
             Critic(space, networks, weights),
         )
-        tiles = samples.padded // space.tile
-        share = space.tile * max(FEWEST_TILES, -(-tiles // MOST_SHARES))
-        # After the gradient come the sums of the figures, and room to overrun them.
-        figures = space.allocate(space.whole_vectors(2 * actions + 2))
-        self._totals = totals = allocate(
-            -(-samples.padded // share), len(weights) + figures.shape[1]
-        )
-        self._constants = np.zeros(2 * actions + 2, dtype=np.float32)
-        ones = space.allocate(1)
-        ones[...] = 1.0
-        forward = [*actor.forward(), *critic.forward()]
-        backward = [
-            *actor.backward(totals[:, actor.start :]),
-            *critic.backward(totals[:, critic.start :]),
-            *space.add_products(ones, figures, figures.shape[1], totals[:, len(weights) :]),
+        self._actions = len(networks.log_std)
+        self._constants = np.zeros(2 * self._actions + 2, dtype=np.float32)
+        self._figures = space.allocate(space.whole_vectors(2 * self._actions + 2))
+        share = space.tile * max(FEWEST_TILES, -(-samples.padded // space.tile // MOST_SHARES))
+        # The sums of the figures follow the gradient.
+        length = len(weights) + self._figures.shape[1]
+        self._totals = allocate(-(-samples.padded // share), length + -length % space.tile)
+        forward = [*self._actor.forward(), *self._critic.forward()]
+        backward = [self._clearing(share), *self._backward()]
+        self._jobs = [
+            Job([show, *forward, loss, *backward], samples.padded, share, space.tile)
+            for show, loss in map(self._reading, range(settings.minibatches))
         ]
-        self._jobs = []
-        for minibatch in range(settings.minibatches):
-            seen = rows(samples.rows(minibatch, "observations"))
-            show = space.launch(self._show, seen, *critic.inputs, *actor.inputs)
-            batch = [
-                rows(samples.rows(minibatch, x))
-                for x in ("means", "noise", "advantages", "returns")
-            ]
-            given = (shared(self._constants), rows(samples.weights), own_rows(figures), *batch)
-            tails = (*critic.outputs, *critic.output_slopes, *actor.outputs, *actor.output_slopes)
-            launches = [
-                show,
-                *forward,
-                space.launch(self._differentiate, *given, *tails),
-                *backward,
-            ]
-            self._jobs.append(Job(launches, samples.padded, share, space.tile))
 
     def __call__(self, minibatch: int, old_log_std: Floats) -> Floats:
         """The gradient, and after it the policy's loss, the value's loss and the divergence."""
         settings, actions, size = self._settings, self._actions, len(self._weights)
         log_std = self._weights[:actions]
-        scales = np.exp(old_log_std), np.exp(-log_std)
-        self._constants[...] = *scales[0], *scales[1], (old_log_std - log_std).sum(), settings.clip
-        self._totals[...] = 0.0
+        narrowing = [(old_log_std - log_std).sum(), settings.clip]
+        self._constants[...] = np.concatenate([np.exp(old_log_std), np.exp(-log_std), narrowing])
         self._space.threads.run(self._jobs[minibatch])
-        total = self._totals.sum(axis=0)
-        slopes, squared_shifts, (gain, value_loss) = np.split(
-            total[size:][: 2 * actions + 2], [actions, 2 * actions]
-        )
-        total[:actions] = slopes - settings.entropy
-        kl = objective.divergence(np, np.sqrt(squared_shifts)[None], old_log_std, log_std)
-        total[size : size + 3] = -gain - settings.entropy * log_std.sum(), value_loss, kl
+        total: Floats = self._totals.sum(axis=0)
+        sums = total[size:]
+        total[:actions] = sums[:actions] - settings.entropy
+        shift = np.sqrt(sums[None, actions : 2 * actions])
+        gain, value_loss = sums[2 * actions : 2 * actions + 2]
+        kl = objective.divergence(np, shift, old_log_std, log_std)
+        sums[:3] = -gain - settings.entropy * log_std.sum(), value_loss, kl
         return total[: size + 3]
+
+    def _reading(self, minibatch: int) -> tuple[Launch, Launch]:
+        """The launches that read the minibatch: before the networks, and after them."""
+        actor, critic, launch = self._actor, self._critic, self._space.launch
+        seen, *batch = (rows(self._samples.rows(minibatch, x)) for x in ("observations", *BATCH))
+        given = (shared(self._constants), rows(self._samples.weights), own_rows(self._figures))
+        ends = (*critic.outputs, *critic.output_slopes, *actor.outputs, *actor.output_slopes)
+        return (
+            launch(self._show, seen, *critic.inputs, *actor.inputs),
+            launch(self._differentiate, *given, *batch, *ends),
+        )
+
+    def _backward(self) -> Iterator[Launch]:
+        for network in (self._actor, self._critic):
+            yield from network.backward(self._totals[:, network.start :])
+        ones, sums = self._space.allocate(1), self._totals[:, len(self._weights) :]
+        ones[...] = 1.0
+        yield from self._space.add_products(ones, self._figures, self._figures.shape[1], sums)
+
+    def _clearing(self, share: int) -> Launch:
+        """The thread that takes a share clears its totals, and so has them in its own cache."""
+        totals, tile = self._totals, self._space.tile
+        done = Operand(None, (Argument(0, per_item=1, per_share=-share),))
+        own = (Argument(totals.ctypes.data, per_share=totals.strides[0]), Argument(4 * tile))
+        return self._space.launch(
+            _clear_at_first, done, Operand("rows", own, totals.shape[1] // tile)
+        )
 
     def _show(self, observations: Memory, critic: Memory, *actor: Memory) -> None:
         critic[:] = seen = observations[:]
@@ -142,12 +123,14 @@ class Gradient:
         error = value - target
         value_slope[0] = 2 * error * weight
         figures[: 2 * actions + 2] = [
-            *(slope * (each * each - 1) for each in noise),
-            *(each * each * weight for each in shift),
+            *(slope * (x * x - 1) for x in noise),
+            *(x * x * weight for x in shift),
             minimum(free, clipped) * weight,
             error * error * weight,
         ]
 
 
-def _pick(columns: Memory, source: Memory, to: Memory) -> None:
-    to[0] = gather(source, columns[0])
+def _clear_at_first(samples_done: Scalar, totals: Memory) -> None:
+    with only_if(as_number(samples_done) < 1):
+        for row in each(len(totals)):
+            totals[row] = 0.0

@@ -15,6 +15,8 @@ from sdr_os_jit.learner.products import Product, multiplier
 from sdr_os_jit.runtime.kernels import Launch, Operand, allocate, rows, shared, traced
 from sdr_os_jit.runtime.threads import Job, Threads
 
+ONE = np.ones(1, dtype=np.float32)
+
 
 class Optimiser:
     def __init__(
@@ -67,29 +69,16 @@ class Optimiser:
             if left is None and right is None:
                 continue
             half = self._half_turned[: end - start]
-            if left is None:
-                yield self._copy(matrix, half)
-            else:
-                strides = (height, 1) if back else (1, height)
-                yield self._multiply(
-                    Product(height, height, width, strides, width, width), left, matrix, half
-                )
-            if right is None:
-                yield self._copy(half, matrix)
-            else:
-                yield self._multiply(
-                    Product(height, width, width, (width, 1), width, width), half, right, matrix
-                )
-
-    def _copy(self, source: Floats, to: Floats) -> Launch:
-        """As a product with 1, since that overruns nothing."""
-        size = len(source)
-        return self._multiply(
-            Product(1, 1, size, (1, 1), size, size), np.ones(1, np.float32), source, to
-        )
-
-    def _multiply(self, shape: Product, *matrices: Floats) -> Launch:
-        return multiplier(shape, self._threads.target).launch(*map(shared, matrices))
+            strides = (height, 1) if back else (1, height)
+            # A side that keeps its plain axes is copied, as a product with 1.
+            copy = Product(1, 1, len(matrix), (1, 1), len(matrix), len(matrix))
+            by_left = Product(height, height, width, strides, width, width)
+            by_right = Product(height, width, width, (width, 1), width, width)
+            for shape, *operands in (
+                (copy, ONE, matrix, half) if left is None else (by_left, left, matrix, half),
+                (copy, ONE, half, matrix) if right is None else (by_right, half, right, matrix),
+            ):
+                yield multiplier(shape, self._threads.target).launch(*map(shared, operands))
 
     def _in_vectors(self, flat: Floats) -> Operand:
         """With a row for each vector. The last may overrun the end, as `allocate` allows."""

@@ -10,7 +10,8 @@ from sdr_os_jit.arrays.library import SHARE, JitArrays
 from sdr_os_jit.compiler.graph import Memory
 from sdr_os_jit.compiler.targets import host
 from sdr_os_jit.learner.collector import QueuedCollector, can_queue
-from sdr_os_jit.learner.gradient import Gradient, Minibatches
+from sdr_os_jit.learner.gradient import Gradient
+from sdr_os_jit.learner.minibatches import Minibatches
 from sdr_os_jit.learner.networks import Critic
 from sdr_os_jit.learner.optimiser import Optimiser
 from sdr_os_jit.learner.perceptron import Workspace

@@ -15,6 +15,7 @@ from sdr_os_jit.compiler.targets import Target
 from sdr_os_jit.compiler.vector import attributes, splat
 from sdr_os_jit.runtime.kernels import Kernel
 
+Term = tuple[int | str, int]
 Finish = Literal["store", "add", "relu", "relu's slope"]
 
 
@@ -90,8 +91,8 @@ class _Block:
 
     def loops(self, first_row: int, down: int, first_column: int, across: int) -> list[str]:
         shape, name, lanes = self.shape, self.name, self.lanes
-        row = [(f"{name}.down", self.height), (first_row, 1)]
-        column = [(f"{name}.across", self.width * lanes), (first_column, 1)]
+        row: list[Term] = [(f"{name}.down", self.height), (first_row, 1)]
+        column: list[Term] = [(f"{name}.across", self.width * lanes), (first_column, 1)]
         place = [(index, size * shape.c_stride) for index, size in row] + column
         body = [
             _element(f"{name}.a", "%a", *((i, size * shape.a_strides[0]) for i, size in row)),
@@ -155,7 +156,7 @@ def _blocks(size: int, most: int) -> Iterator[tuple[int, int, int]]:
         start += length * count
 
 
-def _element(name: str, base: str, *terms: tuple[int | str, int]) -> str:
+def _element(name: str, base: str, *terms: Term) -> str:
     """The address of a number, whose index is a sum of products."""
     lines = []
     for number, (index, size) in enumerate(terms, 1):

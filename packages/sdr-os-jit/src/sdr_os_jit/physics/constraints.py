@@ -49,7 +49,7 @@ class Softness:
         self.damping, self._stiffness = 2 * rate, rate * rate
 
     def at(self, depth: Scalar) -> tuple[Scalar, Scalar]:
-        """The hardness for a mass of 1, which is 0 at a gap, and the acceleration wanted at rest."""
+        """The hardness for a mass of 1, or 0 at a gap; and the acceleration wanted at rest."""
         least, most, width = SOLIMP[:3]
         x = minimum(depth * (1 / width), 1.0)
         impedance = least + (most - least) * where(x < 0.5, 2 * x * x, 1 - 2 * (1 - x) * (1 - x))

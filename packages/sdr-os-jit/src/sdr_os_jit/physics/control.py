@@ -18,8 +18,8 @@ from sdr_os_jit.physics.step import Outcome, step
 
 WILDEST_POSITION = 1e10
 """Or target; from here on MuJoCo too takes a simulation for diverged."""
-DERIVED = ("torque", "foot_pos", "foot_force", "grounded")
-DERIVED += ("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force")
+DERIVED = ["torque", "foot_pos", "foot_force", "grounded"]
+DERIVED += ["body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"]
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class Simulation:
         readings.body_force[:] = [outcome.force_on(body) for body in model.reported]
 
     def _contain(self, goals: Vector) -> None:
-        """Flag a simulation that has blown up, and put it at rest so that its readings are finite."""
+        """Flag a simulation that has blown up, and put it at rest to keep its readings finite."""
         state, readings = self.state, self.readings
         tame = [abs(x) < WILDEST_STATE for x in (*state.base_vel, *state.gyro, *state.vel)]
         tame += [abs(x) < WILDEST_POSITION for x in (*state.base_pos, *state.pos, *goals)]

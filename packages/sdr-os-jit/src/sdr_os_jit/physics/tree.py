@@ -116,10 +116,10 @@ class Tree:
         root = solve(inertias[0], scale(biases[0], -1.0)) if self.is_free else AT_REST
         links: list[Vector] = [root]
         joints = []
-        for parent, axis, (alone, coupling) in zip(
+        for parent, axis, (alone, transfer) in zip(
             self.parents, self.axes, reversed(pivots), strict=True
         ):
-            joints.append(alone - dot(coupling, links[parent]))
+            joints.append(alone - dot(transfer, links[parent]))
             links.append(add(links[parent], scale(axis, joints[-1])))
         return links, joints
 

@@ -85,8 +85,7 @@ def allocate(*shape: int, dtype: DTypeLike = np.float32, spaced: bool = True) ->
     return aligned.view(dtype).reshape(*outer, lines * LINE // size)[..., :length]
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """A kernel with its operands, in the form that the threads read."""
 
     words: bytes
@@ -94,10 +93,10 @@ class Launch:
     """About how many vector instructions it takes."""
     operands: tuple[Operand, ...]
 
-    def starting_with(self, *counts: Operand) -> "Launch":
-        """The same, with other values for its first operands."""
-        new = _packed(counts)
-        return Launch(self.words[:16] + new + self.words[16 + len(new) :], self.cost, self.operands)
+    def starting_with(self, *counts: int) -> "Launch":
+        """The same, with other values for the counts that are its first operands."""
+        new = b"".join([pack("4q", value, 0, 0, 0) for value in counts])
+        return Launch(self.words[:16] + new + self.words[16 + len(new) :], *self[1:])
 
 
 @dataclass(frozen=True)
@@ -118,14 +117,11 @@ class Kernel:
         return cls.of(graph, on)
 
     def launch(self, *operands: Operand) -> Launch:
-        arguments = sum(len(each.arguments) for each in operands)
-        return Launch(pack("2q", self.address, arguments) + _packed(operands), self.cost, operands)
+        arguments = [pack("4q", *argument) for each in operands for argument in each.arguments]
+        words = pack("2q", self.address, len(arguments)) + b"".join(arguments)
+        return Launch(words, self.cost, operands)
 
 
 def traced(target: Target, function: Callable[..., None], *operands: Operand) -> Launch:
     """A launch of `function`, compiled for these operands."""
     return Kernel.trace(function, operands, target).launch(*operands)
-
-
-def _packed(operands: Iterable[Operand]) -> bytes:
-    return b"".join(pack("4q", *argument) for each in operands for argument in each.arguments)

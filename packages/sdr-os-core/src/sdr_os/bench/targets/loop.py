@@ -1,19 +1,18 @@
 """The whole training loop against bare physics, on the same motions at the same moments."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import fields
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 from time import perf_counter
 
-import numpy as np
-
-from sdr_os.api import Array, InputError
+from sdr_os.api import Array, InputError, Pose
 from sdr_os.bench.cases import WARM_UP_CALLS, Overrides, plan_for
+from sdr_os.bench.targets.physics import BarePhysics
 from sdr_os.bench.targets.report import Cell, Report, at_least
+from sdr_os.math.arrays import derive_seed
 from sdr_os.runs.folder import RunFolder
-from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.training.loop import Progress, Trainer
 from sdr_os.training.records import write_beginning
 from sdr_os.training.rig import Rig
@@ -49,39 +48,43 @@ class _Replay:
     """Notes the targets that the engine is given, and leaves it as it was after each replay."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._engine = trainer, trainer.rig.environment.engine
-        self._step, self._targets = self._engine.step, list[Array]()
+        self._trainer, self._engine, plan = trainer, trainer.rig.environment.engine, trainer.plan
+        shape = (plan.scene.envs, len(plan.task.robot.joints))
+        self._targets = [
+            self._engine.arrays.zeros(*shape) for _ in range(plan.settings.training.horizon)
+        ]
+        self._step, self._unused = self._engine.step, cycle(self._targets)
         self._engine.step = self._note  # type: ignore[method-assign]
+        on_cpu = plan.engine.devices is None or plan.backend.kind == "cpu"
+        self._bare = BarePhysics(plan, plan.scene, derive_seed(plan.seed)) if on_cpu else None
         self._start, self._resumed, self._tested = self._engine.state(), perf_counter(), 0.0
         self.laps: dict[str, list[float]] = {"bare physics": [], "engine": [], "loop": []}
         """Seconds for each iteration."""
 
     def after_iteration(self, _: Progress) -> None:
-        tested = self._trainer.tally.testing_seconds
+        engine, tested = self._engine, self._trainer.tally.testing_seconds
         self.laps["loop"].append(perf_counter() - self._resumed - (tested - self._tested))
-        end, substeps = self._engine.state(), self._trainer.plan.task.substeps
-        self.laps["engine"].append(self._time(self._step, self._targets))
-        if isinstance(self._engine, MujocoEngine):
-            # Barer still: MuJoCo's own call, with no delay, motor curve or readings around it.
-            held = [np.repeat(each[:, None], substeps, 1).astype(float) for each in self._targets]
-            rollout = partial(self._engine.batch.rollout, substeps)
-            self.laps["bare physics"].append(self._time(rollout, held))
-        else:
-            self.laps["bare physics"].append(self.laps["engine"][-1])
-        self._engine.load_state(end)
-        self._start, self._targets, self._tested = end, [], tested
-        self._resumed = perf_counter()
+        end = engine.state()
+        engine.load_state(self._start)
+        readings = engine.readings.on_host(engine.arrays)
+        seconds = self._time_engine()
+        self.laps["engine"].append(seconds)
+        if self._bare:
+            start = Pose(**{each.name: readings[each.name] for each in fields(Pose)})
+            seconds = self._bare.time(start, list(map(engine.arrays.to_numpy, self._targets)))
+        self.laps["bare physics"].append(seconds)
+        engine.load_state(end)
+        self._start, self._tested, self._resumed = end, tested, perf_counter()
 
     def _note(self, targets: Array) -> None:
-        self._targets.append(targets + 0)
+        next(self._unused)[...] = targets
         self._step(targets)
 
-    def _time(self, step: Callable[[Array], object], inputs: list[Array]) -> float:
+    def _time_engine(self) -> float:
         synchronize = self._trainer.rig.device.synchronize
-        self._engine.load_state(self._start)
         synchronize()
         began = perf_counter()
-        for each in inputs:
-            step(each)
+        for each in self._targets:
+            self._step(each)
         synchronize()
         return perf_counter() - began

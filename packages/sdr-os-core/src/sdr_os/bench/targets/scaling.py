@@ -11,7 +11,7 @@ from sdr_os.bench.workers import Job, started, take_turns
 logger = logging.getLogger(__name__)
 
 FACTORS = (1, 5, 10)
-MOST_EXTRA_COST_PCT = 20
+MOST_EXTRA_COST_PCT = 0
 MOST_BEND = 1.25
 """Growth over a straight line's. It is 1 for linear memory, and 1.83 for quadratic."""
 MOST_GROWTH_PCT = 5

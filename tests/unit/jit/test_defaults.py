@@ -1,0 +1,154 @@
+"""What `cpu` trains with, and what happens to a task or a model that cannot be compiled."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sdr_os.api import Scene
+from sdr_os.config.sources import from_mapping
+from sdr_os.robots.storage import read_builtin, write_robot
+from sdr_os.training.plan import make_plan
+from sdr_os.training.rig import Rig
+from sdr_os_jit.compiler import native
+from sdr_os_jit.compiler.targets import Target
+from sdr_os_jit.engine import objections
+from sdr_os_jit.engine.engine import objection
+
+EXAMPLES = Path(__file__).parents[3] / "examples" / "tasks"
+SHORT = ["--backend=cpu", "--steps=128", "--set=training.envs=16", "--set=training.horizon=8"]
+
+
+def rig(task, **settings):
+    given = {"task": str(task), "backend": "cpu", "threads": 1, "training.envs": 12, **settings}
+    return Rig(make_plan([from_mapping(given, "test")]))
+
+
+@pytest.mark.parametrize(
+    "task", ["balance", "walk-rough", *sorted(EXAMPLES.glob("*.py"))], ids=lambda x: Path(x).stem
+)
+def test_every_term_of_a_task_compiles_and_agrees_with_numpy(task):
+    """With as many environments as a Go2 has joints, so that no axis is known by its length."""
+    ours, plain = (rig(task, **{"jit.compile_terms": x}).environment for x in (True, False))
+    assert [part.on_numpy for part in ours._parts] == [{}] * 3
+    random, ended = np.random.default_rng(0), 0
+    for seed in range(50):
+        plain.load_state(ours.state())
+        actions = random.normal(0, 2, (12, ours.actions))
+        for each in (ours, plain):
+            each.arrays.seed(seed)
+            each.step(actions)
+        for name in ("observation", "reward", "done", "timed_out"):
+            np.testing.assert_allclose(getattr(ours, name), getattr(plain, name), atol=2e-3)
+        ended += ours.done.sum()
+    assert ended
+    assert ours.take_statistics() == pytest.approx(plain.take_statistics(), abs=1e-4)
+
+
+def test_a_run_says_once_which_term_is_not_compiled(cli):
+    Path("task.py").write_text(
+        "from sdr_os.tasks import Reward\n"
+        "BASE = 'balance'\n"
+        "def derive(task):\n"
+        "    odd = lambda state: state.xp.sort(state.action, axis=1)[:, 0]\n"
+        "    return task.with_rewards(odd=Reward(odd, 0.1))\n"
+    )
+    ran = cli("train", "task.py", "--out=run", "--json", *SHORT)
+    assert (
+        " ".join(ran.err.split()).count("the reward 'odd' runs on NumPy, since it uses sort") == 1
+    )
+    assert [json.loads(ran.out)[name] for name in ("engine", "learner")] == ["jit", "jit"]
+    assert json.loads(Path("run/metrics.jsonl").read_text())["reward/odd"] != 0
+    assert tomllib.loads(Path("run/config.toml").read_text())["jit"]["turns"] == 8
+
+
+def edited_cartpole(old, new):
+    write_robot(read_builtin("cartpole"), Path("robot"))
+    model = Path("robot/robot.xml")
+    assert old in model.read_text()
+    model.write_text(model.read_text().replace(old, new, 1))
+    return read_builtin("cartpole").model_copy(update={"model": model.absolute()})
+
+
+TENDON = '<tendon><fixed stiffness="1"><joint joint="hinge" coef="1"/></fixed></tendon><worldbody>'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("<worldbody>", TENDON, "tendon"),
+        ("<worldbody>", '<equality><joint joint1="hinge"/></equality><worldbody>', "equality"),
+        ("<worldbody>", '<actuator><motor joint="hinge"/></actuator><worldbody>', "actuators"),
+        ("<worldbody>", '<option viscosity="0.1"/><worldbody>', "fluid"),
+        ("<worldbody>", '<option cone="elliptic"/><worldbody>', "cone"),
+        ("<worldbody>", '<option integrator="RK4"/><worldbody>', "integrator"),
+        ("<worldbody>", '<option><flag gravity="disable"/></option><worldbody>', "flags"),
+        ("<worldbody>", '<default><geom condim="6"/></default><worldbody>', "contact settings"),
+        ('name="hinge"', 'name="hinge" type="ball"', "ball joint"),
+        ('name="hinge"', 'name="hinge" damping="0 1"', "not linear"),
+        ('name="slider"', 'name="slider" solreflimit="0.1 1"', "solref"),
+        ('name="slider"', 'name="slider" actuatorfrcrange="-1 1"', "force at a joint"),
+        ('name="pole"', 'name="pole" gravcomp="1"', "gravity compensation"),
+        ('type="capsule"', 'type="capsule" margin="0.01"', "margin"),
+    ],
+)
+def test_what_the_engine_lacks_is_named(old, new, reason):
+    scene = {"envs": 1, "control_dt": 0.02, "substeps": 2, "exact": True}
+    assert objection(Scene(robot=read_builtin("cartpole"), **scene)) is None
+    assert reason in objection(Scene(robot=edited_cartpole(old, new), **scene))
+
+
+@pytest.mark.parametrize("cause", ["a tendon", "2 joints"])
+def test_such_a_model_goes_to_mujoco_unless_jit_was_asked_for(cli, monkeypatch, cause):
+    edited_cartpole("<worldbody>", TENDON if cause == "a tendon" else "<worldbody>")
+    monkeypatch.setattr(objections, "MOST_JOINTS", 1)
+    arguments = ["train", "balance", "--robot=robot", "--json", *SHORT]
+    refused = cli(*arguments, "--engine=jit", "--out=refused")
+    assert (refused.status, Path("refused").exists()) == (2, False)
+    ran = cli(*arguments, "--out=run")
+    assert [json.loads(ran.out)[name] for name in ("engine", "learner")] == ["mujoco", "jit"]
+    evaluated = cli("eval", "run", "--engine=jit")
+    assert evaluated.status == 2
+    for outcome in (refused, ran, evaluated):
+        assert f"the model has {cause}" in " ".join(outcome.err.split())
+    assert cli("train", "--resume=run", "--steps=256").status in (0, 1)
+
+
+def test_a_misspelt_or_impossible_setting_of_the_engine_is_refused(cli):
+    assert "jit.turns" in cli("train", "balance", "--set=jit.turn=3", *SHORT).err
+    assert cli("train", "balance", "--set=jit.turns=0", *SHORT).status == 2
+
+
+def test_a_run_folder_holds_no_code_and_needs_no_cache(cli, balance_run):
+    assert not [
+        path
+        for path in balance_run.rglob("*")
+        if path.is_file() and b"\x7fELF" in path.read_bytes()
+    ]
+    shutil.copytree(balance_run, "moved")
+    assert cli("train", "--resume=moved", "--steps=512").status in (0, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "target",
+    [
+        Target("aarch64-unknown-linux-gnu", "cortex-a78ae", "", 4, 32),
+        Target("arm64-apple-darwin", "apple-m1", "", 4, 32),
+    ],
+    ids=["jetson", "mac"],
+)
+def test_all_of_a_training_s_kernels_compile_for_arm(target, monkeypatch):
+    """They cannot run here, so they are only counted. `nox -s aarch64` runs them."""
+    sizes = []
+    monkeypatch.setattr(native, "load", lambda *x: sizes.append(len(native.machine_code(*x))) or 1)
+    monkeypatch.setattr("sdr_os_jit.engine.engine.host", lambda *_: target)
+    monkeypatch.setattr("sdr_os_jit.runtime.threads.Threads.run", lambda *_: None)
+    with np.errstate(all="ignore"):
+        arm = rig("walk-rough")
+        arm.learner(arm.new_networks())
+    assert len(sizes) > 30
+    assert max(sizes) > 50_000

@@ -1,0 +1,210 @@
+"""The compiled physics against MuJoCo's, and against the same Python run on floats."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sdr_os.api import Dynamics, Pose, Readings, Scene, Terrain
+from sdr_os.conformance.stand import Stand
+from sdr_os.robots.storage import read_builtin
+from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.tasks import terrain
+from sdr_os_jit.engine.engine import JitEngine
+from sdr_os_jit.physics.control import Simulation
+from sdr_os_jit.physics.ground import Grid, Plane
+from sdr_os_jit.physics.shapes import Ball
+from sdr_os_jit.physics.state import Parameters, State
+
+random_tree = runpy.run_path(str(Path(__file__).with_name("trees.py")))["random_tree"]
+SPEEDS = ("base_vel", "gyro", "joint_vel", "passive_vel")
+
+
+def stands(robot, envs, **scene):
+    scene = Scene(**{"robot": robot, "envs": envs, "control_dt": 0.02, "substeps": 2, **scene})
+    return [Stand(engine(scene), scene) for engine in (JitEngine, MujocoEngine)]
+
+
+def imperfect(robot, envs, longest_delay=0.0):
+    random, joints = np.random.default_rng(0), (envs, len(robot.joints))
+    factors = ("kp", "kd", "strength", "armature", "link_mass")
+    return Dynamics(
+        friction=random.uniform(0.3, 1.1, envs),
+        payload=random.uniform(0, 0.2, envs) * robot.mass,
+        delay=random.uniform(0, longest_delay, envs),
+        joint_drag=random.uniform(-0.4, 1.4, envs).clip(0),
+        motor_curve=random.random(envs) < 0.5,
+        joint_zero=random.uniform(-0.03, 0.03, joints),
+        centre_of_mass=random.uniform(-0.02, 0.02, (envs, 3)),
+        slope=random.uniform(-0.07, 0.07, (envs, 2)),
+        **{name: random.uniform(0.8, 1.2, joints) for name in factors},
+    )
+
+
+def compare_steps(robot, dt, steps=80, **scene):
+    """From each state of MuJoCo's motion, one step in both engines. Half the robots tumble."""
+    envs, random = 48, np.random.default_rng(1)
+    ours, theirs = both = stands(robot, envs, control_dt=dt, substeps=1, **scene)
+    pose, everywhere = ours.pose(), np.ones(envs, dtype=bool)
+    if ours.scene.all_shapes_collide:
+        turns = random.normal(size=(envs // 2, 4))
+        pose.base_quat[::2] = turns / np.linalg.norm(turns, axis=1, keepdims=True)
+    for stand in both:
+        stand.start(pose, imperfect(robot, envs))
+    errors, frames = [], []
+    for targets in ours.hold(steps) + random.normal(0, 0.3, (steps // 4, envs, 1)).repeat(4, 0):
+        before = theirs.read()
+        for stand in both:
+            stand.reset(everywhere, Pose(**{name: before[name] for name in vars(pose)}))
+        frames.append([stand.run(targets[None]) for stand in both])
+        found, wanted = (
+            np.hstack([x[name][0] - before[name] for name in SPEEDS]) for x in frames[-1]
+        )
+        errors.append(np.linalg.norm(found - wanted, axis=1) / np.linalg.norm(wanted, axis=1))
+    median, high = np.percentile(errors, [50, 99])
+    assert median < 1e-4
+    assert high < 1e-2
+    for name in frames[0][0]:
+        found, wanted = (np.concatenate([frame[side][name] for frame in frames]) for side in (0, 1))
+        assert np.isclose(found, wanted, rtol=1e-2, atol=1e-3).sum() >= 0.99 * found.size, name
+    return np.mean([frame[1]["grounded"] for frame in frames])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("go2", {}),
+        ("go2", {"options": {"avx512": False}}),
+        ("g1", {}),
+        ("cartpole", {}),
+        pytest.param("go2", {"exact": True}, marks=pytest.mark.slow),
+        pytest.param("g1", {"exact": True}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_built_in_robot_s_step_agrees_with_mujoco_s(name, options):
+    compare_steps(read_builtin(name), 0.005 if options.get("exact") else 0.01, **options)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 12))]
+)
+def test_a_random_tree_s_step_agrees_with_mujoco_s(seed, tmp_path):
+    robot = random_tree(seed, tmp_path, free=seed % 2 == 0, bodies=5 + seed // 4)
+    scene = {"exact": seed % 4 < 2, "collisions": "all", "bodies": ("b3", "b1")}
+    assert compare_steps(robot, 0.005, **scene) > 0.05
+
+
+def test_delays_of_any_length_agree_with_mujoco_s():
+    robot = read_builtin("cartpole")
+    both = stands(robot, 40, substeps=4)
+    for stand in both:
+        stand.start(stand.pose(), imperfect(robot, 40, longest_delay=0.1))
+    found, wanted = (stand.run(stand.sway(12, width=1.0))["torque"] for stand in both)
+    np.testing.assert_allclose(found, wanted, atol=1e-4)
+
+
+def test_the_physics_gives_the_same_on_floats():
+    stand, _ = stands(robot := read_builtin("go2"), 1)
+    stand.start(stand.pose(), imperfect(robot, 1, longest_delay=0.02))
+    engine, targets = stand.engine, stand.sway(6)
+    state, parameters, readings = (
+        {name: np.ravel(x).tolist() for name, x in each.items()}
+        for each in (engine.state(), engine._parameters, stand.read())
+    )
+    plain = Simulation(
+        engine.model, State(**state), Parameters(**parameters), Readings(**readings), 2
+    )
+    for row in targets:
+        plain.advance(row[0].tolist(), Plane(), dt=0.01, substeps=2)
+    end = stand.run(targets)
+    assert end["foot_force"][-1].sum() > 50
+    for name, values in readings.items():
+        np.testing.assert_allclose(end[name][-1].ravel(), values, rtol=2e-3, atol=2e-4)
+
+
+def test_an_environment_s_bits_depend_on_nothing_but_itself(tmp_path):
+    """Not on the threads, the number of environments, or neighbours that differ or diverge."""
+    robot = random_tree(0, tmp_path, free=True)
+
+    def run(envs, threads=1, spoil=False):
+        options = {"exact": True, "bodies": ("b3", "b1"), "substeps": 4}
+        stand, _ = stands(robot, envs, threads=threads, **options)
+        stand.start(stand.pose(0.2), replace(Dynamics.nominal(envs), joint_drag=np.ones(envs)))
+        targets = stand.sway(25, 0.4)
+        if spoil:
+            targets[:, 2::4] *= -1
+            targets[5:, 4], targets[9, 8] = np.nan, 1e30
+            stand.push(np.where(np.arange(envs)[:, None] == 0, np.inf, 0.0))
+        return stand.run(targets)
+
+    whole, few, spoilt = run(700), run(7), run(700, threads=3, spoil=True)
+    assert np.flatnonzero(spoilt["diverged"].any(axis=0)).tolist() == [0, 4, 8]
+    assert whole["grounded"].any()
+    for name, frames in whole.items():
+        assert np.isfinite(spoilt[name]).all()
+        np.testing.assert_array_equal(few[name], frames[:, :7])
+        np.testing.assert_array_equal(spoilt[name][:, 1::2], frames[:, 1::2])
+
+
+@pytest.mark.parametrize(
+    ("centre", "depths", "normals"),
+    [
+        ((-0.1, 0.0, 0.015), [0.005], [(0, 0, 1)]),
+        ((0.2, 0.0, 0.07), [0.03], [(0, 0, 1)]),
+        # Over the stair's edge, in front of its face, and in the corner at its foot.
+        ((0.034, 0.018, 0.095), [0.02 - np.hypot(0.006, 0.015)], [(-0.371, 0, 0.928)]),
+        ((0.001, 0.0, 0.04), [0.02 - 0.038 / 5**0.5], [(-0.894, 0, 0.447)]),
+        ((-0.011, 0.0, 0.017), [0.003, 0.02 - 0.039 / 5**0.5], [(0, 0, 1), (-0.894, 0, 0.447)]),
+        ((0.02, 0.0, 0.1), [], []),
+    ],
+)
+def test_a_ball_touches_a_stair_where_geometry_says(centre, depths, normals):
+    heights = np.repeat([0.0] * 6 + [0.08] * 5, 3).tolist()
+    touches = Grid(heights, 11, 3, 0.04).touches(Ball(centre, 0.02), (0, 0, 0))
+    touching = [touch for touch in touches if touch.depth > 0]
+    assert [touch.depth for touch in touching] == pytest.approx(depths, abs=1e-6)
+    np.testing.assert_allclose([touch.normal for touch in touching], normals, atol=1e-3)
+
+
+def test_motion_on_terrain_stays_near_mujoco_s():
+    robot = read_builtin("go2")
+    robot = robot.model_copy(
+        update={"joints": [j.model_copy(update={"kp": 50.0, "kd": 1.0}) for j in robot.joints]}
+    )
+    strips = [terrain.level(1), terrain.hill(), terrain.stairs(), terrain.level(1)]
+    ground = Terrain(terrain.join(strips, 50).astype(np.float32), terrain.CELL)
+    both = stands(robot, 32, terrain=ground)
+    pose = both[0].pose()
+    pose.base_quat[...], pose.base_pos[:, 0] = (1, 0, 0, 0), np.linspace(-4, 4, 32)
+    ends = pose.base_pos[:, None] + [[-0.25, 0, 0], [0.25, 0, 0]]
+    pose.base_pos[:, 2] += terrain.Ground(ground, both[1].engine.arrays).under(ends).max(axis=1)
+    for stand in both:
+        stand.start(pose)
+    found, wanted = (stand.run(stand.sway(30, 0.1))["base_pos"] for stand in both)
+    apart, moved = (np.linalg.norm(wanted[-1] - x, axis=1) for x in (found[-1], pose.base_pos))
+    assert np.median(apart) < 0.01 < 0.05 < np.median(moved)
+    assert np.percentile(apart, 90) < 0.04
+
+
+def test_a_mesh_comes_to_rest_as_in_mujoco(tmp_path):
+    """A wedge with a pendulum, dropped on each side. Each engine takes other corners of a mesh."""
+    tree = random_tree(1, tmp_path, free=True, bodies=2)
+    corners = "0 0 0  .3 0 0  0 .2 0  .3 .2 0  0 0 .1  0 .2 .1  .2 0 .1  .2 .2 .1  .1 .1 .05"
+    tree.model.write_text(
+        f"""<mujoco><asset><mesh name="m" vertex="{corners}"/></asset><worldbody><body name="b0">
+        <freejoint/><geom type="mesh" mesh="m" pos="-.15 -.1 -.05"/>
+        <body name="b1"><joint name="j0"/><geom size="0.02"/></body></body></worldbody></mujoco>"""
+    )
+    both = stands(tree, 4, exact=True, substeps=10)
+    pose = both[0].pose(0.16)
+    pose.base_quat[...] = np.array(
+        [[1, 0.1, 0, 0], [0, 1, 0, 0.1], [1, 1, 0.1, 0], [1, -1, 0, 0.1]]
+    )
+    pose.base_quat[...] /= np.linalg.norm(pose.base_quat, axis=1, keepdims=True)
+    for stand in both:
+        stand.start(pose)
+    found, wanted = (stand.run(stand.hold(60)) for stand in both)
+    np.testing.assert_allclose(found["base_pos"][-1], wanted["base_pos"][-1], atol=0.005)
+    assert np.abs(found["gyro"][-1]).max() < 0.01
