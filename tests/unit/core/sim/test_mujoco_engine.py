@@ -122,3 +122,12 @@ def test_rotations_agree_with_mujoco():
     matrices = matrices.reshape(20, 3, 3)
     assert to_local(np, quats, vectors) == pytest.approx(np.einsum("nij,ni->nj", matrices, vectors))
     assert local_gravity(np, quats) == pytest.approx(-matrices[:, 2])
+
+
+def test_gains_and_rotors_that_plain_steps_cannot_hold_stay_calm():
+    factors = {"kd": [[1.0], [10.0], [3.0]], "armature": [[1.0], [1.0], [0.0]]}
+    engine, pose = standing(scene(), **{name: np.array(x) for name, x in factors.items()})
+    plain, _ = standing(scene())
+    found, wanted = (hold(each, pose.joint_pos, 50) for each in (engine, plain))
+    assert np.abs(found.joint_vel).max() < 1.0
+    np.testing.assert_array_equal(found.joint_pos[0], wanted.joint_pos[0])

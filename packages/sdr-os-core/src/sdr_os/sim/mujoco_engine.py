@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -12,9 +13,8 @@ from numpy.typing import NDArray
 from sdr_os.api import Array, Arrays, Device, Dynamics, Pose, Readings, Scene, Tensors
 from sdr_os.api.engine import WILDEST_STATE
 from sdr_os.math.arrays import NumpyArrays
-from sdr_os.sim.dynamics import Floats
 from sdr_os.sim.motors import Motors
-from sdr_os.sim.mujoco_scene import BODY_SENSORS, compile_scene, varied_fields
+from sdr_os.sim.mujoco_scene import BODY_SENSORS, compile_scene, integrators, varied_fields
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,10 @@ class MujocoEngine:
         self.set_dynamics(Dynamics.nominal(scene.envs))
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
-        vary(self.batch, varied_fields(self.model, self._scene.robot, dynamics))
+        fields = varied_fields(self.model, self._scene.robot, dynamics)
+        vary(
+            self.batch, {**fields, "opt.integrator": integrators(self.model, self._scene, dynamics)}
+        )
         self._motors.set_dynamics(dynamics)
         self._has_curves = bool(dynamics.motor_curve.any())
         self._limit_torque()
@@ -133,7 +136,7 @@ class MujocoEngine:
             readings.grounded[...] = sensors[:, :, start:].any(axis=(1, 2))
 
 
-def vary(batch: Batch, fields: Mapping[str, Floats]) -> None:
+def vary(batch: Batch, fields: Mapping[str, NDArray[Any]]) -> None:
     """Give each simulation its own values. Fields stay shared while they can, which is faster."""
     for name, values in fields.items():
         if batch.expanded(name) is not None or (values != attrgetter(name)(batch.model)).any():

@@ -2,10 +2,11 @@
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from sdr_os.api import Dynamics, Robot, Scene, Terrain
-from sdr_os.robots.model import load_model
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
+from sdr_os.sim.model import scene_model
 
 GROUND = "sdr_os/ground"
 # A contact sensor's parameters: what it reports, how it reduces several contacts, how many.
@@ -30,7 +31,7 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     the scene's bodies, and then any contact above the lower legs.
     """
     robot = scene.robot
-    spec = load_model(robot, scene.bodies)
+    spec = scene_model(scene)
     _set_options(spec, scene)
     _fix_inertias(spec)
     feet = {name for foot in robot.feet for name in foot.geoms}
@@ -79,25 +80,35 @@ def varied_fields(model: mujoco.MjModel, robot: Robot, dynamics: Dynamics) -> di
     return fields
 
 
+def integrators(model: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> NDArray[np.int64]:
+    """(N,) the model's own, except where `dynamics` leaves training's plain steps unstable."""
+    kept = scene.exact | _is_stable_explicitly(model, scene.robot, dynamics)
+    return np.where(kept, model.opt.integrator, int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
+
+
 def _set_options(spec: mujoco.MjSpec, scene: Scene) -> None:
     spec.option.timestep = scene.control_dt / scene.substeps
     spec.visual.global_.bvactive = False
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
     if not scene.exact:
         spec.option.iterations, spec.option.tolerance = 20, 1e-4
-        if _is_stable_explicitly(spec, scene.robot):
+        if _is_stable_explicitly(spec.compile(), scene.robot, Dynamics.nominal(1)).all():
             spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_EULERDAMP
         else:
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
 
-def _is_stable_explicitly(spec: mujoco.MjSpec, robot: Robot) -> bool:
-    """Whether plain Euler steps hold the PD law. They save a second factorisation in each step."""
-    model, dt = spec.compile(), spec.option.timestep
+def _is_stable_explicitly(
+    model: mujoco.MjModel, robot: Robot, dynamics: Dynamics
+) -> NDArray[np.bool_]:
+    """(N,) whether plain Euler steps hold the PD law. They save a factorisation in each step."""
+    dt, (kp, kd) = model.opt.timestep, gains(robot, dynamics)
     lightness = model.dof_invweight0[[model.joint(name).dofadr[0] for name in robot.joint_names]]
-    damping = robot.per_joint("kd") + 2 * robot.per_joint("damping")
+    load = ((kd + 2 * robot.per_joint("damping")) * dt + kp * dt**2 / 2) * lightness
+    # No inertia shrinks by more than the least of the factors on its parts.
+    least = in_full(dynamics, np.minimum(dynamics.armature, dynamics.link_mass), len(lightness))
     # A single joint is stable up to 2. Coupled joints are lighter together, so leave a margin.
-    return bool(((damping * dt + robot.per_joint("kp") * dt**2 / 2) * lightness < 1).all())
+    return np.asarray(load.max(axis=1) < least.min(axis=1))
 
 
 def _fix_inertias(spec: mujoco.MjSpec) -> None:
