@@ -24,6 +24,8 @@ def subject_with(monkeypatch):
         if start:
             broken = replace(registry.backends["cpu"], start=start)
             monkeypatch.setitem(registry.backends, "cpu", broken)
-        return Subject("cpu", engine=engine and "mujoco-broken", settings={"threads": 1})
+        return Subject(
+            "cpu", engine="mujoco-broken" if engine else "mujoco", settings={"threads": 1}
+        )
 
     return make

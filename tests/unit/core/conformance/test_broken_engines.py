@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sdr_os.api import Dynamics
-from sdr_os.conformance import run_check
+from sdr_os.api import Dynamics, Section
+from sdr_os.conformance import Subject, run_check
 from sdr_os.conformance.catalogue import ENGINE_CHECKS
 from sdr_os.math.rotations import to_local
+from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import read_builtin
-from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.sim import gravity
+from sdr_os.sim.mujoco_engine import MujocoEngine, vary
 
 
 def misreading(name, change):
@@ -34,13 +36,67 @@ def with_robot(**changes):
     return building(change)
 
 
-def ignoring(parameter):
-    class Ignoring(MujocoEngine):
+def mistaking(parameter, change, *, only_if_exact=False):
+    class Mistaking(MujocoEngine):
         def set_dynamics(self, dynamics):
-            nominal = getattr(Dynamics.nominal(len(dynamics.delay)), parameter)
-            super().set_dynamics(replace(dynamics, **{parameter: nominal}))
+            if self._scene.exact or not only_if_exact:
+                dynamics = replace(dynamics, **{parameter: change(getattr(dynamics, parameter))})
+            super().set_dynamics(dynamics)
 
-    return Ignoring
+    return Mistaking
+
+
+def ignoring(parameter, **when):
+    return mistaking(parameter, lambda _: getattr(Dynamics.nominal(1), parameter), **when)
+
+
+def ignoring_basic(parameter):
+    return mistaking(parameter, lambda values: getattr(Dynamics.nominal(len(values)), parameter))
+
+
+def starting(change):
+    class Starting(MujocoEngine):
+        def reset(self, mask, pose):
+            super().reset(mask, replace(pose, **change(pose, self.readings)))
+
+    return Starting
+
+
+def without(speed):
+    return starting(lambda pose, now: {speed: 0.0})
+
+
+def numbers_as(change):
+    """An engine that goes wrong where a pose has a plain number."""
+    return starting(
+        lambda pose, now: {
+            k: change(getattr(now, k)) for k, x in vars(pose).items() if isinstance(x, float)
+        }
+    )
+
+
+def by_column(values):
+    return np.roll(values, 1, axis=-1)
+
+
+def by_row(values):
+    return np.roll(np.atleast_2d(values), 1, axis=0)
+
+
+def first_of_a_column(values):
+    return values[:1] if values.shape[-1] == 1 else values
+
+
+def in_own_frames(readings, vectors):
+    quats = readings.body_quat.reshape(-1, 4)
+    return to_local(np, quats, vectors.reshape(-1, 3)).reshape(vectors.shape)
+
+
+def at_centres_of_mass(readings):
+    """Roughly: a calf's is 13 cm below its origin."""
+    turned_back = replace(readings, body_quat=readings.body_quat * [1, -1, -1, -1])
+    arms = in_own_frames(turned_back, np.zeros_like(readings.body_pos) - [0, 0, 0.13])
+    return readings.body_vel + np.cross(readings.body_ang_vel, arms)
 
 
 def in_file_order(robot):
@@ -97,6 +153,43 @@ class RaisesOnNan(MujocoEngine):
             raise FloatingPointError("NaN in the batch")
 
 
+class OnlyReportsSpeeds(MujocoEngine):
+    def reset(self, mask, pose):
+        super().reset(mask, pose)
+        self._qvel[mask] = 0.0
+
+
+class KeepsTheTorqueLimit(MujocoEngine):
+    def set_dynamics(self, dynamics):
+        kp, kd = dynamics.kp * dynamics.strength, dynamics.kd * dynamics.strength
+        super().set_dynamics(replace(dynamics, kp=kp, kd=kd, strength=np.ones(1)))
+
+
+class KeepsInertias(MujocoEngine):
+    def set_dynamics(self, dynamics):
+        super().set_dynamics(dynamics)
+        vary(self.batch, {"body_inertia": self.model.body_inertia})
+
+
+class NeverTakesBack(MujocoEngine):
+    armature = 1.0
+
+    def set_dynamics(self, dynamics):
+        self.armature = self.armature * dynamics.armature
+        super().set_dynamics(replace(dynamics, armature=self.armature))
+
+
+class LeansWithoutShrinking(MujocoEngine):
+    def set_dynamics(self, dynamics):
+        super().set_dynamics(dynamics)
+        leaning = gravity(dynamics)
+        vary(self.batch, {"opt.gravity": leaning * -9.81 / leaning[:, 2:]})
+
+
+def ignoring_collisions(value):
+    return building(lambda s: replace(s, collisions=None) if s.collisions == value else s)
+
+
 def transposed(scene):
     return replace(scene, terrain=replace(scene.terrain, heights=scene.terrain.heights.T))
 
@@ -104,6 +197,19 @@ def transposed(scene):
 def stretched(scene):
     return replace(scene, control_dt=scene.control_dt * 1.05)
 
+
+BASIC = ("friction", "payload", "delay", "joint_drag", "motor_curve")
+CHECK_OF = {
+    "kp": "gains",
+    "kd": "gains",
+    "strength": "strength",
+    "joint_zero": "joint-zero",
+    "armature": "armature",
+    "link_mass": "link-mass",
+    "centre_of_mass": "centre-of-mass",
+    "slope": "slope",
+}
+LEFT_TO_SENSORS = ("gyro_bias", "imu_tilt")
 
 FAULTS = [
     ("free-fall", "velocity error", building(stretched)),
@@ -121,9 +227,45 @@ FAULTS = [
     ("one-environment", "raised", misreading("torque", lambda r: r.torque.squeeze()[:, :12])),
     ("engine-agreement", "gyro", misreading("gyro", world_gyro)),
     ("engine-agreement", "base_pos", with_robot(joints=softer)),
-    *(("dynamics", name, ignoring(name)) for name in Dynamics.__dataclass_fields__),
+    *(("dynamics", name, ignoring_basic(name)) for name in BASIC),
     ("engine-state", "afterwards", ForgetsTargets),
     ("terrain", "off the ground", building(transposed)),
+    ("collisions", "backs off the ground", ignoring_collisions("all")),
+    ("collisions", "the ground held up", ignoring_collisions("feet")),
+    ("collisions", "wrong flags", misreading("grounded", lambda r: r.grounded.max())),
+    ("body-motion", "body_pos", building(lambda s: replace(s, bodies=tuple(sorted(s.bodies))))),
+    ("body-motion", "body_quat", misreading("body_quat", lambda r: np.roll(r.body_quat, -1, 2))),
+    ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
+    (
+        "body-motion",
+        "body_ang_vel",
+        misreading("body_ang_vel", lambda r: in_own_frames(r, r.body_ang_vel)),
+    ),
+    ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
+    ("body-forces", "their feet", building(lambda s: replace(s, bodies=s.bodies[::-1]))),
+    ("body-forces", "in the air", misreading("body_force", lambda r: r.body_force + 1)),
+    (
+        "body-forces",
+        "on the back",
+        misreading("body_force", lambda r: r.body_force * (1 - r.grounded[:, None])),
+    ),
+    *(("velocities", "the pose's", without(name)) for name in ("base_vel", "gyro", "joint_vel")),
+    ("velocities", "the pole's", without("passive_vel")),
+    ("velocities", "in flight", OnlyReportsSpeeds),
+    ("velocities", "to the default", numbers_as(np.copy)),
+    ("velocities", "to one number", numbers_as(np.zeros_like)),
+    *((check, "in training", ignoring(name)) for name, check in CHECK_OF.items()),
+    ("gains", "kp on joint_pos in exact", ignoring("kp", only_if_exact=True)),
+    ("gains", "kd on joint_pos in training", mistaking("kd", by_column)),
+    ("strength", "torque limit", KeepsTheTorqueLimit),
+    ("joint-zero", "shifted targets", mistaking("joint_zero", np.negative)),
+    ("joint-zero", "in short", mistaking("joint_zero", first_of_a_column)),
+    ("armature", "in training", mistaking("armature", by_row)),
+    ("armature", "in training", NeverTakesBack),
+    ("link-mass", "in exact", KeepsInertias),
+    ("centre-of-mass", "in training", mistaking("centre_of_mass", by_column)),
+    ("slope", "lean", mistaking("slope", np.negative)),
+    ("slope", "size", LeansWithoutShrinking),
     ("divergence", "wrong flags", misreading("diverged", lambda r: 0)),
     ("divergence", "raised FloatingPointError", RaisesOnNan),
 ]
@@ -140,16 +282,27 @@ def test_every_engine_check_has_a_fault_here():
     assert {check for check, _, _ in FAULTS} == set(ENGINE_CHECKS)
 
 
-def test_the_checks_share_three_scenes(subject_with):
+def test_every_field_of_dynamics_has_a_fault_here():
+    assert {*BASIC, *CHECK_OF, *LEFT_TO_SENSORS} == set(Dynamics.__dataclass_fields__)
+
+
+def test_the_checks_share_six_scenes_that_have_the_engine_s_settings(monkeypatch):
     scenes = []
 
     def counted(scene, device):
-        scenes.append((scene.envs, scene.exact, scene.terrain is not None))
+        scenes.append(scene)
         return MujocoEngine(scene, device)
 
-    subject = subject_with(engine=counted)
+    class Own(Section):
+        lanes: int = 4
+
+    engines = installed().engines
+    counting = replace(engines["mujoco"], name="counting", create=counted, settings=Own)
+    monkeypatch.setitem(engines, "counting", counting)
+    pytest.importorskip("sdr_os_torch")
+    subject = Subject("cpu", engine="counting", settings={"threads": 1, "counting.lanes": 8})
     assert {run_check(subject, name).status for name in ENGINE_CHECKS} == {"passed"}
-    assert scenes == [(7, False, False), (1, True, False), (7, False, True)]
+    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 6
 
 
 def test_a_scene_that_cannot_be_built_is_tried_once(subject_with):

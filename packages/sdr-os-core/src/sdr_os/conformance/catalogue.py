@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sdr_os.api import Check
-from sdr_os.conformance import batches, devices, learners, physics
+from sdr_os.conformance import batches, bodies, devices, learners, physics, starts, variations
 from sdr_os.conformance.figures import Figures
 from sdr_os.conformance.subject import NotApplicableError, Subject
 from sdr_os.errors import InterruptedRunError
@@ -28,6 +28,17 @@ ENGINE_CHECKS: dict[str, Procedure] = {
     "dynamics": physics.dynamics,
     "engine-state": batches.engine_state,
     "terrain": physics.terrain,
+    "collisions": bodies.collisions,
+    "body-motion": bodies.body_motion,
+    "body-forces": bodies.body_forces,
+    "velocities": starts.velocities,
+    "gains": variations.gains,
+    "strength": variations.strength,
+    "joint-zero": variations.joint_zero,
+    "armature": variations.armature,
+    "link-mass": variations.link_mass,
+    "centre-of-mass": variations.centre_of_mass,
+    "slope": variations.slope,
     # The last to use the shared scene, which an engine that fails here may leave full of NaN.
     "divergence": batches.divergence,
 }

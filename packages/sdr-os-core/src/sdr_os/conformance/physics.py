@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
-import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Dynamics, Pose, Robot, Terrain
 from sdr_os.conformance.figures import Figures, at_most, rms, worst
-from sdr_os.conformance.stand import IN_THE_AIR, Stand
+from sdr_os.conformance.stand import IN_THE_AIR, ON_ITS_BACK, TILTED, Stand
 from sdr_os.conformance.subject import NotApplicableError, Subject
 from sdr_os.evaluation.trials import Recording
-from sdr_os.robots.model import load_model
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
 
@@ -35,7 +33,7 @@ def free_fall(subject: Subject) -> Figures:
     """Thrown while tilted, the robot follows a parabola for 0.3 s and does not turn."""
     stand, steps, throw = subject.seven, 15, np.array([1.0, -0.5, 0.5])
     pose, seconds = stand.pose(IN_THE_AIR), steps * stand.scene.control_dt
-    pose.base_quat[...] = np.array([4, 1, -2, 2]) / 5
+    pose.base_quat[...] = TILTED
     stand.start(pose)
     stand.push(throw)
     flight = stand.run(stand.hold(steps))
@@ -66,7 +64,7 @@ def joint_order(subject: Subject) -> Figures:
     end = {name: frames[-1] for name, frames in stand.run(targets.repeat(25, axis=0)).items()}
     yield at_most(0.03, "joints from their targets", worst(end["joint_pos"] - targets[0]), "rad")
     # Falling at 5 m/s, feet that are one physics step old are too high, but all by the same.
-    error = end["foot_pos"] - _feet_by_name(subject.robot, end)
+    error = end["foot_pos"] - subject.mechanics.feet(end)
     error[..., 2] -= error[..., 2].mean()
     yield at_most(0.01, "feet from where the named joints put them", worst(error), "m")
 
@@ -83,7 +81,7 @@ def one_environment(subject: Subject) -> Figures:
     yield from _agreement(stand, subject.reference(1, exact=True))
     yield at_most(0, "grounded while standing", worst(stand.read()["grounded"]))
     on_its_back = stand.pose(0.15)
-    on_its_back.base_quat[...] = (0, 1, 0, 0)
+    on_its_back.base_quat[...] = ON_ITS_BACK
     stand.start(on_its_back)
     yield at_most(0, "falls that went unnoticed", not stand.run(stand.hold(20))["grounded"].any())
 
@@ -155,18 +153,3 @@ def _leap(stand: Stand, pose: Pose) -> NDArray[np.float64]:
     """Put the joints in `pose` near their lower limits, and give targets far above."""
     pose.joint_pos[...] = stand.scene.robot.per_joint("limits")[:, 0] + 0.1
     return stand.hold(4) + 5.0
-
-
-def _feet_by_name(robot: Robot, readings: Recording) -> NDArray[np.float64]:
-    """Where the feet (N, F, 3) must be, by the model's kinematics and no engine's indexing."""
-    model = load_model(robot).compile()
-    data, places = mujoco.MjData(model), []
-    rows = (readings[name] for name in ("base_pos", "base_quat", "joint_pos"))
-    for position, quaternion, angles in zip(*rows, strict=True):
-        data.qpos[:7] = (*position, *quaternion)
-        for name, angle in zip(robot.joint_names, angles, strict=True):
-            data.joint(name).qpos = angle
-        mujoco.mj_kinematics(model, data)
-        bodies = [(data.body(foot.body), foot.position) for foot in robot.feet]
-        places.append([body.xpos + body.xmat.reshape(3, 3) @ offset for body, offset in bodies])
-    return np.array(places)

@@ -16,10 +16,15 @@ IN_THE_AIR = 3.0
 FACING_LEFT = (0.5**0.5, 0.0, 0.0, 0.5**0.5)
 """Robots start turned, so that the world's frame and the base's differ."""
 
+ON_ITS_BACK = (0.0, 1.0, 0.0, 0.0)
+TILTED = (0.8, 0.2, -0.4, 0.4)
+
 
 class Stand:
     def __init__(self, engine: Engine, scene: Scene) -> None:
         self.engine, self.scene = engine, scene
+        self.physics = "in exact physics" if scene.exact else "in training"
+        """For the names of figures."""
 
     def pose(self, height: float | None = None) -> Pose:
         """The standing pose in new host arrays, on the ground unless `height` is given."""
@@ -45,8 +50,10 @@ class Stand:
         self.reset(np.ones(self.scene.envs, dtype=bool), pose)
 
     def reset(self, mask: NDArray[np.bool_], pose: Pose) -> None:
+        """A plain number in `pose` reaches the engine as it is."""
         asarray = self.engine.arrays.asarray
-        self.engine.reset(asarray(mask), Pose(**{k: asarray(v) for k, v in vars(pose).items()}))
+        fields = {name: asarray(x) if np.ndim(x) else x for name, x in vars(pose).items()}
+        self.engine.reset(asarray(mask), Pose(**fields))
 
     def push(self, velocity: ArrayLike) -> None:
         everywhere = np.zeros((self.scene.envs, 3)) + np.asarray(velocity)
