@@ -20,10 +20,13 @@ from sdr_os_torch.gpu.graphs import GraphArrays  # noqa: E402
 
 pytestmark = pytest.mark.slow
 
+BODIES = ("RL_calf", "base")
 
-def stand(robot, engine="genesis", device=None, *, exact=False):
+
+def stand(robot, engine="genesis", device=None, *, exact=False, bodies=()):
     robot = installed().robots[robot].load() if isinstance(robot, str) else robot
     scene = Scene(robot=robot, envs=3, control_dt=0.02, substeps=10 if exact else 2, exact=exact)
+    scene = replace(scene, bodies=bodies)
     return Stand(installed().engines[engine].create(scene, device), scene)
 
 
@@ -34,7 +37,7 @@ def fake_gpu():
 
 @pytest.fixture(scope="module")
 def go2():
-    return stand("go2")
+    return stand("go2", bodies=BODIES)
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -59,6 +62,25 @@ def test_a_joint_whose_zero_is_not_its_pose_at_rest_reaches_its_target(tmp_path)
     assert np.abs(cart.run(cart.hold(20))["joint_pos"]).max() < 1e-4
 
 
+def test_a_fixed_robot_with_a_kept_link_and_other_inertias_moves_as_in_mujoco(tmp_path):
+    cartpole, model = installed().robots["cartpole"].load(), tmp_path / "robot.xml"
+    tip = '<body name="tip" pos="0 0 0.5"><geom size="0.02" mass="0.3"/></body></body>'
+    model.write_text(cartpole.model.read_text().replace("</body>", tip, 1))
+    heavier = replace(Dynamics.nominal(3), link_mass=np.array([[0.5], [1.0], [4.0]]))
+    paths = []
+    for engine in ("genesis", "mujoco"):
+        cart = stand(
+            cartpole.model_copy(update={"model": model}), engine, exact=True, bodies=("tip",)
+        )
+        for dynamics in (heavier, None):
+            cart.start(cart.pose(), dynamics)
+            paths.append(cart.run(cart.sway(15, width=1.0)))
+    assert np.abs(paths[2]["joint_pos"] - paths[3]["joint_pos"]).max() > 0.05
+    for found, wanted in zip(paths[:2], paths[2:], strict=True):
+        for name in ("joint_pos", "passive_pos", "body_pos"):
+            np.testing.assert_allclose(found[name], wanted[name], atol=0.01, err_msg=name)
+
+
 def test_a_humanoid_with_welded_arms_moves_as_in_mujoco():
     paths = []
     for engine in ("genesis", "mujoco"):
@@ -72,14 +94,15 @@ def test_a_humanoid_with_welded_arms_moves_as_in_mujoco():
 def test_steps_and_resets_replay_as_graphs_also_after_the_dynamics_change(go2):
     def motion(each):
         frames = []
-        for delay in (0.0, 0.04):
-            each.start(each.pose(), replace(Dynamics.nominal(3), delay=np.full(3, delay)))
+        changes = {"delay": np.full(3, 0.04), "kp": np.array([1.5]), "joint_zero": np.array([0.1])}
+        for dynamics in (Dynamics.nominal(3), replace(Dynamics.nominal(3), **changes)):
+            each.start(each.pose(), dynamics)
             for mask in np.eye(3, dtype=bool):
                 frames.append(each.run(each.sway(4)))
-                each.reset(mask, each.pose())
+                each.reset(mask, replace(each.pose(), gyro=0.5))
         return frames
 
-    np.testing.assert_equal(motion(stand("go2", device=fake_gpu())), motion(go2))
+    np.testing.assert_equal(motion(stand("go2", device=fake_gpu(), bodies=BODIES)), motion(go2))
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -105,7 +128,7 @@ def test_a_failure_inside_the_solver_flags_only_its_environment(go2):
 
 
 def test_another_engine_continues_from_a_state_bit_for_bit(go2):
-    other, targets = stand("go2"), go2.sway(20)
+    other, targets = stand("go2", bodies=BODIES), go2.sway(20)
     go2.start(go2.pose())
     go2.run(targets[:10])
     other.engine.load_state(go2.engine.state())

@@ -27,11 +27,13 @@ class GenesisEngine:
         self._joint_pos, self._joint_vel = solver.joint_columns(robot.joint_names)
         self._passive_pos, self._passive_vel = solver.joint_columns(robot.passive)
         self._feet = solver.link_columns([foot.body for foot in robot.feet])
+        self._bodies = solver.link_columns(scene.bodies)
         self._upper_body = solver.other_link_columns(robot.lower_legs)
         centres = np.reshape([foot.position for foot in robot.feet], (-1, 3))
         self._foot_centres = arrays.asarray(np.tile(centres, (scene.envs, 1)))
         self._inverse = arrays.asarray([1.0, -1.0, -1.0, -1.0])
-        self._kp, self._kd = (arrays.asarray(robot.per_joint(gain)) for gain in ("kp", "kd"))
+        # The drives are captured once, so the gains stay in these buffers.
+        self._kp, self._kd = (arrays.zeros(scene.envs, len(robot.joints)) for _ in range(2))
 
         self._targets = arrays.zeros(scene.envs, len(robot.joints))
         self._schedule = arrays.zeros(scene.envs, scene.substeps, len(robot.joints))
@@ -47,6 +49,7 @@ class GenesisEngine:
     def set_dynamics(self, dynamics: Dynamics) -> None:
         self._solver.set_dynamics(dynamics)
         self._motors.set_dynamics(dynamics)
+        self._kp[...], self._kd[...] = self._motors.kp, self._motors.kd
         # The motors now have other buffers, which earlier captures do not know.
         self._begin_step, self._end_step, self._reset = (
             self.arrays.capture(part) for part in (self._begin, self._end, self._restart)
@@ -66,7 +69,7 @@ class GenesisEngine:
         for drive in self._drives:
             drive()
             solver.substep()
-            if self._scene.exact:
+            if self._scene.all_shapes_collide:
                 self._note_touches()
         self._end_step()
 
@@ -89,12 +92,16 @@ class GenesisEngine:
         return physics | {"targets": self._motors.history}
 
     def _restart(self) -> None:
-        qpos, pose = self._solver.qpos, self._pose
-        start = self._solver.rest_qpos.expand_as(qpos).clone()
+        solver, pose = self._solver, self._pose
+        start = solver.rest_qpos.expand_as(solver.qpos).clone()
+        speed = torch.zeros_like(solver.qvel)
         if self._scene.robot.base:
             start[:, :3], start[:, 3:7] = pose.base_pos, pose.base_quat
+            speed[:, :3], speed[:, 3:6] = pose.base_vel, pose.gyro
         start[:, self._joint_pos], start[:, self._passive_pos] = pose.joint_pos, pose.passive_pos
+        speed[:, self._joint_vel], speed[:, self._passive_vel] = pose.joint_vel, pose.passive_vel
         self._put_at_rest(self._mask, start)
+        solver.qvel[...] = torch.where(self._mask[:, None], speed, solver.qvel)
         self._motors.reset(self._mask, pose.joint_pos)
         self._read_state()
 
@@ -137,6 +144,20 @@ class GenesisEngine:
         readings.foot_pos[...] = feet.masked_fill(diverged[:, None, None], 0.0)
         readings.foot_force[...] = forces.masked_fill(diverged[:, None], 0.0)
         readings.torque[...] = torques.masked_fill(diverged[:, None], 0.0)
+        if self._scene.bodies:
+            self._read_bodies(diverged)
+
+    def _read_bodies(self, diverged: Array) -> None:
+        solver, readings, links = self._solver, self.readings, self._bodies
+        for buffer, values in (
+            (readings.body_pos, solver.link_pos[:, links]),
+            (readings.body_quat, solver.link_quat[:, links]),
+            (readings.body_vel, solver.link_vel(links)),
+            (readings.body_ang_vel, solver.link_ang_vel[:, links]),
+        ):
+            buffer[...] = values.masked_fill(diverged[:, None, None], 0.0)
+        forces = solver.contact_force[:, links].norm(dim=2)
+        readings.body_force[...] = forces.masked_fill(diverged[:, None], 0.0)
 
     def _contain(self, failed: Array) -> Array:
         """Put failed environments, and any with a wild state, at rest. Gives their mask."""

@@ -2,9 +2,24 @@
 
 from collections.abc import Iterator
 
-from sdr_os.api import EngineDescriptor, hookimpl, lazy
+from sdr_os.api import Ability, EngineDescriptor, hookimpl, lazy
 
 SDR_OS_API = 1
+
+ABILITIES: frozenset[Ability] = frozenset(
+    {
+        "collisions",
+        "bodies",
+        "velocities",
+        "gains",
+        "strength",
+        "joint_zero",
+        "armature",
+        "link_mass",
+        "centre_of_mass",
+        "slope",
+    }
+)
 
 
 @hookimpl
@@ -16,5 +31,6 @@ def register_engines() -> Iterator[EngineDescriptor]:
         library="torch",
         devices=frozenset({"cpu", "cuda", "amdgpu", "metal"}),
         terrain=True,
+        abilities=ABILITIES,
         distributions=("genesis-world", "quadrants", "mujoco", "torch"),
     )

@@ -7,7 +7,7 @@ import genesis as gs
 import numpy as np
 
 from sdr_os.api import Scene, Terrain
-from sdr_os.robots.model import load_model
+from sdr_os.sim.model import scene_model
 
 CONTACT_TIME = 0.02
 """MuJoCo's time constant for contacts and limits, s. That of Genesis is half of it."""
@@ -57,11 +57,11 @@ def _rigid_options(exact: bool) -> Any:
 
 
 def _robot(scene: Scene) -> Any:
-    spec = load_model(scene.robot)
+    spec = scene_model(scene)
     feet = {name for foot in scene.robot.feet for name in foot.geoms}
     for geom in spec.geoms:
-        collides = (geom.contype or geom.conaffinity) and (scene.exact or geom.name in feet)
-        geom.contype = geom.conaffinity = int(bool(collides))
+        is_wanted = scene.all_shapes_collide or geom.name in feet
+        geom.contype = geom.conaffinity = int(is_wanted and bool(geom.contype or geom.conaffinity))
     return gs.morphs.MJCF(
         file=spec.to_xml(), default_armature=None, align=False, visualization=False
     )
