@@ -95,7 +95,8 @@ class Solver:
         rotors, factors = np.ones((envs, rigid.n_dofs)), np.ones((envs, rigid.n_links))
         rotors[:, self._driven] = dynamics.armature
         per_joint = in_full(dynamics, dynamics.link_mass, len(self._moved))
-        np.multiply.at(factors, (slice(None), self._moved), per_joint)
+        for link, factor in zip(self._moved, per_joint.T, strict=True):
+            factors[:, link] *= factor
         masses = factors * [link.desc.mass for link in rigid.links]
         shifts, links = np.zeros((envs, rigid.n_links, 3)), set(self._moved)
         if robot.base:
