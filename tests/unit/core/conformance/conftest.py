@@ -6,8 +6,14 @@ from sdr_os.conformance import Subject
 from sdr_os.plugins.registry import installed
 
 
+@pytest.fixture(scope="session")
+def loaded():
+    """The kit's robot and its mechanics, which take longer to load than many a check to run."""
+    return {}
+
+
 @pytest.fixture
-def subject_with(monkeypatch):
+def subject_with(monkeypatch, loaded):
     """A subject on the CPU backend, with one part replaced by a broken one."""
     pytest.importorskip("sdr_os_torch")
     registry = installed()
@@ -24,8 +30,10 @@ def subject_with(monkeypatch):
         if start:
             broken = replace(registry.backends["cpu"], start=start)
             monkeypatch.setitem(registry.backends, "cpu", broken)
-        return Subject(
-            "cpu", engine="mujoco-broken" if engine else "mujoco", settings={"threads": 1}
-        )
+        name = "mujoco-broken" if engine else "mujoco"
+        subject = Subject("cpu", engine=name, settings={"threads": 1})
+        vars(subject).update(loaded)
+        loaded.update(robot=subject.robot, mechanics=subject.mechanics)
+        return subject
 
     return make

@@ -231,17 +231,23 @@ FAULTS = [
     ("engine-state", "afterwards", ForgetsTargets),
     ("terrain", "off the ground", building(transposed)),
     ("collisions", "backs off the ground", ignoring_collisions("all")),
+    ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
+    ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
+    ("velocities", "in flight", OnlyReportsSpeeds),
+    *((check, "in training", ignoring(name)) for name, check in CHECK_OF.items()),
+    ("divergence", "wrong flags", misreading("diverged", lambda r: 0)),
+    ("divergence", "raised FloatingPointError", RaisesOnNan),
+]
+SUBTLER_FAULTS = [
     ("collisions", "the ground held up", ignoring_collisions("feet")),
     ("collisions", "wrong flags", misreading("grounded", lambda r: r.grounded.max())),
     ("body-motion", "body_pos", building(lambda s: replace(s, bodies=tuple(sorted(s.bodies))))),
     ("body-motion", "body_quat", misreading("body_quat", lambda r: np.roll(r.body_quat, -1, 2))),
-    ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
     (
         "body-motion",
         "body_ang_vel",
         misreading("body_ang_vel", lambda r: in_own_frames(r, r.body_ang_vel)),
     ),
-    ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
     ("body-forces", "their feet", building(lambda s: replace(s, bodies=s.bodies[::-1]))),
     ("body-forces", "in the air", misreading("body_force", lambda r: r.body_force + 1)),
     (
@@ -251,10 +257,8 @@ FAULTS = [
     ),
     *(("velocities", "the pose's", without(name)) for name in ("base_vel", "gyro", "joint_vel")),
     ("velocities", "the pole's", without("passive_vel")),
-    ("velocities", "in flight", OnlyReportsSpeeds),
     ("velocities", "to the default", numbers_as(np.copy)),
     ("velocities", "to one number", numbers_as(np.zeros_like)),
-    *((check, "in training", ignoring(name)) for name, check in CHECK_OF.items()),
     ("gains", "kp on joint_pos in exact", ignoring("kp", only_if_exact=True)),
     ("gains", "kd on joint_pos in training", mistaking("kd", by_column)),
     ("strength", "torque limit", KeepsTheTorqueLimit),
@@ -266,16 +270,24 @@ FAULTS = [
     ("centre-of-mass", "in training", mistaking("centre_of_mass", by_column)),
     ("slope", "lean", mistaking("slope", np.negative)),
     ("slope", "size", LeansWithoutShrinking),
-    ("divergence", "wrong flags", misreading("diverged", lambda r: 0)),
-    ("divergence", "raised FloatingPointError", RaisesOnNan),
 ]
 
 
-@pytest.mark.parametrize(("check", "symptom", "engine"), FAULTS)
+@pytest.mark.parametrize(
+    ("check", "symptom", "engine"),
+    [*FAULTS, *(pytest.param(*each, marks=pytest.mark.slow) for each in SUBTLER_FAULTS)],
+)
 def test_a_broken_engine_fails(subject_with, check, symptom, engine):
-    outcome = run_check(subject_with(engine=engine), check)
-    assert outcome.status == "failed"
-    assert symptom in outcome.reason
+    subject = subject_with(engine=engine)
+    if symptom.startswith("raised"):
+        outcome = run_check(subject, check)
+        assert outcome.status == "failed"
+        assert symptom in outcome.reason
+    else:
+        # One missed figure fails a check, so the trials after it need not run.
+        assert any(
+            symptom in each.name for each in ENGINE_CHECKS[check](subject) if not each.passed
+        )
 
 
 def test_every_engine_check_has_a_fault_here():

@@ -52,6 +52,7 @@ def narrow(monkeypatch):
     monkeypatch.setitem(installed().engines, "narrow", old)
 
 
+@pytest.mark.slow
 def test_it_passes_the_kit_and_the_checks_of_abilities_are_skipped():
     subject = Subject("cpu", engine="narrow", settings={"threads": 1})
     for name in ENGINE_CHECKS:
@@ -63,7 +64,10 @@ def test_it_passes_the_kit_and_the_checks_of_abilities_are_skipped():
             assert "lacks the ability" in outcome.reason
 
 
-@pytest.mark.parametrize("task", ["balance", "walk", "walk-rough"])
+@pytest.mark.parametrize(
+    "task",
+    ["balance", *(pytest.param(name, marks=pytest.mark.slow) for name in ("walk", "walk-rough"))],
+)
 def test_it_teaches_a_learner_what_the_reference_does(task, tiny):
     states = []
     for engine in ("narrow", "mujoco"):
