@@ -237,6 +237,13 @@ def walk(session: nox.Session) -> None:
 
 
 @nox.session
+def aarch64(session: nox.Session) -> None:
+    """Long: the compiled code for Arm, under qemu. Needs Debian, qemu-user, mmdebstrap and root."""
+    install(session)
+    session.run("scripts/on-aarch64.sh", *session.posargs, external=True)
+
+
+@nox.session
 def soak(session: nox.Session) -> None:
     """Long: a run is killed 50 times, and must end on the weights of an unbroken one."""
     install(session, ["cpu"])

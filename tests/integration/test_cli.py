@@ -145,7 +145,16 @@ def test_listing_imports_nothing_heavy(arguments):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert not imported & {"torch", "mujoco", "mlx", "genesis", "onnxruntime", "fastapi", "scipy"}
+    assert not imported & {
+        "torch",
+        "llvmlite",
+        "mujoco",
+        "mlx",
+        "genesis",
+        "onnxruntime",
+        "fastapi",
+        "scipy",
+    }
 
 
 def test_sigterm_leaves_a_checkpoint_and_the_command_that_resumes():

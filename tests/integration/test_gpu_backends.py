@@ -32,7 +32,8 @@ def receipt(outcome):
 def test_a_fake_device_says_so_and_its_graphs_change_no_weight(cli, backend, faked):
     graphs = ("--set", f"{backend}.graphs=true")
     fake = cli("train", "balance", "--backend", backend, "--out", "fake", *graphs, *SMALL)
-    plain = cli("train", "balance", "--backend", "cpu", "--out", "plain", *SMALL)
+    same = ("--backend", "cpu", "--engine", "mujoco", "--learner", "torch")
+    plain = cli("train", "balance", *same, "--out", "plain", *SMALL)
     assert "FAKE DEVICE" in fake.err
     assert (receipt(fake)["compute_path"], receipt(plain)["compute_path"]) == ("mock", "real")
     assert json.loads(fake.out)["weights_sha256"] == json.loads(plain.out)["weights_sha256"]

@@ -26,7 +26,8 @@ RELEASE = runpy.run_path(str(ROOT / "scripts" / "release.py"))
 TORCH = "torch==" + runpy.run_path(str(ROOT / "scripts" / "run.py"))["locked"]("torch")["version"]
 ROOT_PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = ROOT_PROJECT["tool"]["hatch"]["metadata"]["hooks"]["custom"]["extras"]
-BACKENDS = {"cpu": "cpu", "mlx-cpu": "mlx"}
+BACKENDS = {"": ("cpu", "jit"), "cpu": ("cpu", "torch"), "mlx-cpu": ("mlx", "mlx")}
+"""By extra: a backend and a learner that it brings."""
 
 
 def run(*command):
@@ -55,10 +56,11 @@ class Fresh:
         listed = run(self.python, "-m", "pip", "list", "--format=json").stdout
         return {each["name"].lower().replace("_", "-") for each in json.loads(listed)}
 
-    def train_and_export(self, backend):
-        trained = run(self.program, "train", "balance", "--out", "run", "--json")
+    def train_and_export(self, backend, learner):
+        choice = ["--learner", learner] * (learner != "jit")
+        trained = run(self.program, "train", "balance", *choice, "--out", "run", "--json")
         result = json.loads(trained.stdout)
-        assert (result["passed"], result["backend"]) == (True, backend)
+        assert (result["passed"], result["backend"], result["learner"]) == (True, backend, learner)
         self.evaluate_and_export()
 
     def evaluate_and_export(self):
@@ -84,7 +86,7 @@ def wheels(tmp_path_factory):
 
 def from_wheels(wheels, extra):
     (root,) = wheels.glob("sdr_os-*.whl")
-    return "--find-links", wheels, f"{root}[{extra}]"
+    return "--find-links", wheels, f"{root}[{extra}]".removesuffix("[]")
 
 
 @pytest.mark.parametrize("extra", BACKENDS)
@@ -96,10 +98,10 @@ def test_it_trains_and_exports(source, extra, fresh, wheels):
     if source == "wheels":
         fresh.uv(*from_wheels(wheels, extra))
     else:
-        fresh.pip(f"git+{ROOT.as_uri()}#egg=sdr-os[{extra}]")
+        fresh.pip(f"git+{ROOT.as_uri()}#egg=sdr-os[{extra}]".removesuffix("[]"))
     added = fresh.installed() - before
     assert [name for name in added if re.match("torch$|torchvision|nvidia|cuda|triton", name)] == []
-    fresh.train_and_export(BACKENDS[extra])
+    fresh.train_and_export(*BACKENDS[extra])
     console = "import sdr_os_gateway.app as app; assert app.CONSOLE.is_file()"
     run(fresh.python, "-c", console)
 

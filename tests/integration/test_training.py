@@ -177,7 +177,7 @@ def test_a_learner_that_cannot_start_leaves_no_folder(train, monkeypatch):
     def too_large(*arguments):
         raise MemoryError
 
-    monkeypatch.setattr("sdr_os_torch.learner.TorchPpo", too_large)
+    monkeypatch.setattr("sdr_os_jit.learner.ppo.JitPpo", too_large)
     with pytest.raises(RunError, match=r"--set training\.envs=8"):
         train("run")
     assert not Path("run").exists()

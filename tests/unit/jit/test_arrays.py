@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import types
 from functools import partial
 
 import numpy as np
@@ -192,16 +193,29 @@ class Averaging:
         return self.mean
 
 
-@pytest.mark.parametrize("make", [counting, remembering, keeping_a_view, Averaging])
+def iterating():
+    calls = itertools.count()
+    return lambda xp, a, *_: a * (next(calls) > 4)
+
+
+def gambling():
+    draw = np.random.default_rng(0).uniform
+    return lambda xp, a, *_: a * (draw() < 0.1)
+
+
+@pytest.mark.parametrize(
+    "make", [counting, remembering, keeping_a_view, Averaging, iterating, gambling]
+)
 def test_a_term_with_python_state_does_what_it_did_on_numpy(make, notices):
     found, wanted = (Bench(make(), 5, compiles).results(8) for compiles in (True, False))
     np.testing.assert_array_equal(found, wanted)
     assert len(notices.messages) == 1
 
 
-def test_a_term_that_draws_from_an_iterator_is_not_frozen():
-    numbers = itertools.count(1)
-    first, _, third = Bench(lambda xp, a, *_: a * next(numbers), 5).results(3)
+def test_a_term_that_calls_on_a_module_s_state_is_not_frozen():
+    elsewhere = types.ModuleType("elsewhere")
+    elsewhere.number = itertools.count(1).__next__
+    first, _, third = Bench(lambda xp, a, *_: a * elsewhere.number(), 5).results(3)
     assert (np.abs(third) > np.abs(first)).all()
 
 

@@ -105,6 +105,14 @@ def test_delays_of_any_length_agree_with_mujoco_s():
     np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
+def test_gains_too_stiff_for_plain_steps_are_integrated_as_mujoco_does_it():
+    both = stands(read_builtin("cartpole"), 4)
+    for stand in both:
+        stand.start(stand.pose(), replace(Dynamics.nominal(4), kd=np.array([[1, 400, 1, 900]]).T))
+    found, wanted = (stand.run(stand.sway(20, width=1.0))["joint_vel"] for stand in both)
+    np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-6)
+
+
 def test_the_physics_gives_the_same_on_floats():
     stand, _ = stands(robot := read_builtin("go2"), 1)
     stand.start(stand.pose(), imperfect(robot, 1, longest_delay=0.02))

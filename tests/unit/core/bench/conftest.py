@@ -14,6 +14,12 @@ def small(tiny):
 
 
 @pytest.fixture(scope="session")
+def plain(small):
+    """With the engine and the learner into which a test can plant a fault from Python."""
+    return small | {"engine": "mujoco", "learner": "torch"}
+
+
+@pytest.fixture(scope="session")
 def measured(small):
     """One true measurement of an iteration."""
     return measure("iteration", small, processes=1, seconds=0)

@@ -41,21 +41,21 @@ def test_a_case_writes_a_file_that_passes_every_gate(cli, tmp_path, name):
 def test_one_of_a_thing_is_singular(cli):
     said = " ".join(cli("bench", "run", "--case", "physics", *QUICK).out.split())
     assert "(4 samples, 1 process)" in said
-    assert "mujoco, 1 thread " in said
+    assert "jit, 1 thread " in said
 
 
 def test_a_wrong_result_fails_however_fast(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(MujocoEngine, "step", lambda self, targets: None)
+    monkeypatch.setattr("sdr_os_jit.engine.engine.JitEngine.step", lambda self, targets: None)
     ran = cli("bench", "run", "--case", "physics", "--output", "fast.json", *QUICK)
     assert ran.status == 1
     assert "WRONG: the joints' motion" in ran.out
     assert "FAILED correctness" in cli("bench", "verify-receipt", "fast.json").out
 
 
-def test_one_environment_with_slightly_wrong_targets_is_found(small, monkeypatch):
+def test_one_environment_with_slightly_wrong_targets_is_found(plain, monkeypatch):
     step, error = MujocoEngine.step, np.eye(16)[:, -1:] * 0.01
     monkeypatch.setattr(MujocoEngine, "step", lambda self, targets: step(self, targets + error))
-    assert wrong_parts(cases.Physics(small)) == ["joints' motion"]
+    assert wrong_parts(cases.Physics(plain)) == ["joints' motion"]
 
 
 def test_a_stale_reward_is_found(small, monkeypatch):
@@ -98,23 +98,28 @@ def test_a_single_sample_is_right(small):
 
 
 @pytest.mark.parametrize("fault", ["never back", "skipped"])
-def test_faulty_turning_is_found(small, monkeypatch, fault):
+def test_faulty_turning_is_found(plain, monkeypatch, fault):
     turn = ppo.turn
 
     def faulty(xp, shapes, directions, flat, back=False):
         return flat if fault == "skipped" else turn(xp, shapes, directions, flat)
 
     monkeypatch.setattr(ppo, "turn", faulty)
-    assert "actor's update in minibatches" in wrong_parts(cases.Update(small))
+    assert "actor's update in minibatches" in wrong_parts(cases.Update(plain))
 
 
-def test_learning_only_the_first_minibatch_is_found(small, monkeypatch):
+def test_learning_only_the_first_minibatch_is_found(plain, monkeypatch):
     descend, firsts = ppo.Ppo.descend, {}
 
     def faulty(self, adam, directions, batch, log_std):
         return descend(self, adam, directions, firsts.setdefault(self, batch), log_std)
 
     monkeypatch.setattr(ppo.Ppo, "descend", faulty)
+    assert "actor's update in minibatches" in wrong_parts(cases.Update(plain))
+
+
+def test_a_faulty_compiled_update_is_found(small, monkeypatch):
+    monkeypatch.setattr("sdr_os_jit.learner.optimiser.Optimiser.read_directions", lambda _: None)
     assert "actor's update in minibatches" in wrong_parts(cases.Update(small))
 
 
@@ -133,9 +138,9 @@ def test_a_lost_bias_is_found(small, monkeypatch):
         ("limit_norm", lambda xp, gradient, limit: gradient * float("nan")),
     ],
 )
-def test_a_faulty_update_is_found(small, monkeypatch, name, fault):
+def test_a_faulty_update_is_found(plain, monkeypatch, name, fault):
     monkeypatch.setattr(objective, name, fault)
-    correctness = Correctness.of(cases.Update(small).check())
+    correctness = Correctness.of(cases.Update(plain).check())
     assert not correctness.parts["actor's update"].passed
     assert "NaN" not in json.dumps(correctness.model_dump())
 
@@ -156,10 +161,10 @@ def test_gradients_by_hand_agree_with_finite_differences(activation, mirrored):
         np.testing.assert_allclose(found, array, atol=1e-6)
 
 
-def test_flops_are_those_that_torch_counts(small):
+def test_flops_are_those_that_torch_counts(plain):
     from torch.utils.flop_counter import FlopCounterMode
 
-    case = cases.Update(small | {"network.symmetry": False, "network.critic": [48, 24, 8]})
+    case = cases.Update(plain | {"network.symmetry": False, "network.critic": [48, 24, 8]})
     case.prepare()
     with FlopCounterMode(display=False) as counter:
         case.call()

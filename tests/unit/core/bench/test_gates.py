@@ -53,7 +53,7 @@ BENCHMARK_FAULTS = [
     ({"config.batch_size": 4096}, {"consistent"}),
     ({"sha256": "0" * 64}, set()),
     ({"versions": {}}, {"versions"}),
-    ({"versions.torch": ...}, {"versions"}),
+    ({"versions.llvmlite": ...}, {"versions"}),
 ]
 
 
@@ -74,7 +74,7 @@ RUN_FAULTS = [
     ({"seconds_to_pass": 1e-6}, {"consistent"}),
     ({"seconds_to_pass": 1e-6, "steps_to_pass": 1}, {"consistent"}),
     ({"files.other": "00"}, {"hashes"}),
-    ({"versions.sdr-os-torch": ...}, {"versions"}),
+    ({"versions.sdr-os-jit": ...}, {"versions"}),
     ({"passed": False}, {"correctness", "consistent"}),
     ({"checks.0.value": 1e9, "checks.0.at_least": False}, {"correctness", "consistent"}),
     ({"checks": []}, {"correctness"}),
@@ -160,6 +160,6 @@ def test_the_hash_survives_a_tool_that_rewrites_numbers(benchmark_file, doctor, 
 
 def test_a_frameworks_other_builds_need_no_version(benchmark_file, monkeypatch):
     learners = installed().learners
-    builds = replace(learners["torch"], distributions=("torch", "torch-for-another-device"))
-    monkeypatch.setitem(learners, "torch", builds)
+    builds = replace(learners["jit"], distributions=("llvmlite", "llvmlite-for-another-device"))
+    monkeypatch.setitem(learners, "jit", builds)
     assert not failed(benchmark_file())

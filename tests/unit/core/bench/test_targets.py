@@ -9,7 +9,7 @@ import pytest
 import sdr_os
 from sdr_os.bench.cases import WARM_UP_CALLS
 from sdr_os.bench.launches import Launch, launch
-from sdr_os.bench.targets import loop, scaling, trial, walk
+from sdr_os.bench.targets import loop, release, scaling, trial, walk
 from sdr_os.learning.networks import weights_sha256
 
 MIB = 1 << 20
@@ -92,6 +92,34 @@ def test_a_miss_is_reported(cli, tmp_path, staged, runs, flags):
     assert not report_of(cli, tmp_path, "walk", "--seeds", 1, *flags, *FLAGS)["met"]
 
 
+@pytest.mark.parametrize(
+    ("seconds", "speed", "missed"),
+    [
+        ((20, 7, 10), 5, []),
+        ((20, 9, 10), 5, ["sooner to pass"]),
+        ((20, 7, 12), 3, ["steps/s of the whole loop", "with an empty cache"]),
+    ],
+)
+def test_a_revision_is_raced_seed_by_seed(cli, tmp_path, monkeypatch, seconds, speed, missed):
+    asked = []
+
+    def run(settings, variables):
+        asked.append((settings.get("seed"), *variables))
+        side = 0 if "PYTHONPATH" in variables else 2 if variables else 1
+        made = launched(seconds[side], 1e5)
+        made.receipt.steps_per_second = 1000 * (speed if side else 1)
+        return made
+
+    monkeypatch.setattr(release, "launch", run)
+    monkeypatch.setattr(release, "check_out", lambda revision, _: (revision, []))
+    report = report_of(cli, tmp_path, "release", "--seeds", 2, *FLAGS)
+    assert [
+        c["name"] for c in report["checks"] if c["at_least"] and c["value"] < c["limit"]
+    ] == missed
+    assert asked[2:5] == [(0, "PYTHONPATH"), (0,), (0, "XDG_CACHE_HOME")]
+    assert [call[0] for call in asked[5:]] == [1, 1, 1]
+
+
 def test_memory_that_grows_with_the_square_is_told_from_linear():
     linear, square = ([(300 + 9 * n**p) * MIB for n in scaling.FACTORS] for p in (1, 2))
     assert scaling.bend(*linear) == pytest.approx(1)
@@ -142,7 +170,13 @@ def test_a_real_run_is_followed_until_it_passes():
     [
         (["envs", "--seconds", 0], "environments", [16, 80, 160]),
         (["steps", "--steps", 128], "steps", [128, 1280]),
-        (["speed", "--seconds", 0], "learner", ["torch", "rsl_rl"]),
+        (["speed", "--seconds", 0], "learner", ["jit", "rsl_rl"]),
+        (
+            ["physics", "--seconds", 0],
+            "collisions",
+            ["feet only", "all shapes", "all shapes, tumbling"],
+        ),
+        (["contention", "--seconds", 0, "--set", "cpu.threads=2"], "threads", [1, 2]),
         (["gate", "--same", 0, "--planted", 1, "--seconds", 0, "--rounds", 1], "planted %", [10]),
     ],
 )

@@ -28,10 +28,10 @@ def subject_with(monkeypatch, loaded):
             broken = replace(registry.learners["torch"], create=learner)
             monkeypatch.setitem(registry.learners, "torch", broken)
         if start:
-            broken = replace(registry.backends["cpu"], start=start)
-            monkeypatch.setitem(registry.backends, "cpu", broken)
+            broken = replace(registry.libraries["torch"], start=start)
+            monkeypatch.setitem(registry.libraries, "torch", broken)
         name = "mujoco-broken" if engine else "mujoco"
-        subject = Subject("cpu", engine=name, settings={"threads": 1})
+        subject = Subject("cpu", engine=name, learner="torch", settings={"threads": 1})
         vars(subject).update(loaded)
         loaded.update(robot=subject.robot, mechanics=subject.mechanics)
         return subject

@@ -86,6 +86,10 @@ def test_hook_register_learners(example, train):
     assert row["largest_weight"] > 0
 
 
+def test_hook_register_libraries(example, train):
+    assert train(learner="on-one-core").learner == "on-one-core"
+
+
 def test_hook_register_backends(example, train):
     assert train(backend="laptop").backend == "laptop"
 

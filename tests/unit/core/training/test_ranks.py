@@ -44,7 +44,7 @@ class Threads:
         return self._met
 
     def mean(self, array):
-        return sum(self.exchange(array)) / self.size
+        return sum(self.exchange(array.copy())) / self.size
 
     def watch(self):
         pass
@@ -68,7 +68,7 @@ def on_ranks():
                 return error
 
         with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(size) as pool:
-            patch.setitem(learners, "torch", replace(learners["torch"], join=lambda _: group))
+            patch.setitem(learners, "jit", replace(learners["jit"], join=lambda _: group))
             patch.setattr(Place, "from_environment", lambda: Place(own.rank, size, own.rank, size))
             patch.setattr(entry, "stop_requests", lambda: nullcontext(group.stops[own.rank]))
             return list(pool.map(as_rank, range(size)))

@@ -164,7 +164,7 @@ class Inference(Case):
         )
         self._networks, arrays = replace(networks, actor=biased), self.arrays
         self._seen = arrays.asarray(random.normal(size=self.rig.environment.observation.shape))
-        self._means = arrays.zeros(self.training.envs, self.rig.environment.actions)
+        self._means = arrays.asarray(np.zeros((self.training.envs, self.rig.environment.actions)))
         layers = [[arrays.asarray(array) for array in layer] for layer in biased]
         dense, mirror = (
             plain_dense(arrays.xp, networks.activation),

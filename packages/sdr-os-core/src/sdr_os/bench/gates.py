@@ -24,6 +24,7 @@ from sdr_os.plugins.registry import installed
 from sdr_os.runs.checkpoints import latest_checkpoint
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt, file_sha256
+from sdr_os.training.backends import with_library
 
 Faults = Iterator[str]
 
@@ -230,7 +231,11 @@ def _versions(claim: Claim) -> Faults:
     )
     # The first is the framework itself. The others may be builds that exclude each other.
     wanted.update(name for each in used if each for name in each.distributions[:1])
-    if plugin := registry.backends.origins.get(claim.names["backend"]):
+    # A backend that borrows the learner's library is started by the plugin that lends it.
+    backend, learner = registry.backends.get(claim.names["backend"]), used[1]
+    if backend and learner and with_library(backend, learner.library) is not backend:
+        wanted.add(registry.libraries.origins[learner.library][0])
+    elif plugin := registry.backends.origins.get(claim.names["backend"]):
         wanted.add(plugin[0])
     if missing := sorted(name for name in wanted if not claim.document["versions"].get(name)):
         yield f"no version is recorded for {', '.join(missing)}"

@@ -55,10 +55,12 @@ class Captured:
         outside, texts = self._outside.get(name), set()
         try:
             for _ in range(2):
+                if outside and outside.has_changed():
+                    raise UntraceableError(STATEFUL)
                 trace, _ = _trace(self._arrays, self._parts[name])
                 texts.add(vector_code(trace.graph, self._arrays.target))
-                if len(texts) > 1 or (outside and outside.has_changed()):
-                    raise UntraceableError(STATEFUL)
+            if len(texts) > 1:
+                raise UntraceableError(STATEFUL)
         except Exception as error:
             if outside:
                 outside.restore()

@@ -4,10 +4,12 @@ Tracing takes them for constants. So a function is compiled only while none of t
 """
 
 import operator
+import random
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ LIBRARIES = frozenset({"sdr_os", "sdr_os_jit", "numpy", "scipy", "builtins"})
 """Whose code keeps nothing from one call to the next."""
 MOST_PLACES = 1000
 """More are not watched, and count as changing."""
+OPAQUE = (Iterator, random.Random, np.random.Generator, np.random.RandomState)
+"""These change where that cannot be seen."""
 
 
 class _Place(NamedTuple):
@@ -33,7 +37,7 @@ class _Place(NamedTuple):
 
 class Outside:
     def __init__(self, work: Callable[[], None]) -> None:
-        self.has_foreign_code = False
+        self.has_foreign_code = self._is_opaque = False
         self._places: list[_Place] = []
         pending: list[Any] = [work]
         seen: dict[int, Any] = {}
@@ -43,7 +47,8 @@ class Outside:
                 pending += self._visit(value)
 
     def has_changed(self) -> bool:
-        return len(self._places) > MOST_PLACES or any(map(_Place.has_changed, self._places))
+        is_unknown = self._is_opaque or len(self._places) > MOST_PLACES
+        return is_unknown or any(map(_Place.has_changed, self._places))
 
     def restore(self) -> None:
         """Tracing may have left symbols there."""
@@ -52,7 +57,10 @@ class Outside:
 
     def _visit(self, value: Any) -> list[Any]:
         """Note how `value` is now, and give what it leads to."""
+        self._is_opaque |= isinstance(value, OPAQUE) or value is time
         match value:
+            case BuiltinMethodType():
+                return [value.__self__]
             case partial():
                 return [value.func, *value.args, *value.keywords.values()]
             case MethodType():
@@ -89,7 +97,9 @@ class Outside:
 
     def _visit_function(self, function: FunctionType) -> list[Any]:
         self.has_foreign_code, scope = True, function.__globals__
-        names = sorted({*_names(function.__code__)} & scope.keys())
+        used = set(_names(function.__code__))
+        self._is_opaque |= "random" in used
+        names = sorted(used & scope.keys())
         own = (vars(function), function.__defaults__, function.__kwdefaults__, function.__closure__)
         return [*own, *self._watch_names(scope, names, scope.__setitem__)]
 

@@ -43,7 +43,7 @@ class JitEngine:
         if reason := next(objections(self._source, scene), None):
             raise InputError(f"the engine 'jit' cannot simulate {scene.robot.name}: {reason}.")
         turns = settings.turns * (4 if scene.exact else 1)
-        self.model = model = translation.translate(self._source, scene, turns)
+        self._usual_model = model = translation.translate(self._source, scene, turns)
         arrays = JitArrays(scene.envs, scene.threads, host(settings.avx512), settings.compile_terms)
         self.arrays, self.readings = arrays, Readings.allocate(scene, arrays)
         self._oldest_age = math.ceil(LONGEST_DELAY / scene.control_dt)
@@ -66,6 +66,9 @@ class JitEngine:
         oldest = int((values["delay"][:, 0] + (values["delay"][:, 1] > 0)).max())
         if oldest > self._oldest_age:
             raise InputError(f"a delay of {dynamics.delay.max()} s is over {LONGEST_DELAY} s.")
+        self.model = self._usual_model
+        if self.model.implicit == "nothing" and values["implicit"].any():
+            self.model = replace(self.model, implicit="friction and motors")
         for name, array in values.items():
             self._parameters[name] = self.arrays.zeros(*array.shape)
             self._parameters[name][...] = array

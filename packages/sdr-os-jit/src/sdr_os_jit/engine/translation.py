@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sdr_os.api import Dynamics, Scene
 from sdr_os.sim.dynamics import gains, in_full
 from sdr_os.sim.mujoco_engine import vary
-from sdr_os.sim.mujoco_scene import GROUND, varied_fields
+from sdr_os.sim.mujoco_scene import GROUND, integrators, varied_fields
 from sdr_os_jit.physics.model import Body, Joint, Model, Numbers, Shape
 
 Geom, JointType = mujoco.mjtGeom, mujoco.mjtJoint
@@ -78,6 +78,7 @@ def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict
     )
     lag = np.rint(dynamics.delay / scene.control_dt * scene.substeps)
     kp, kd = gains(robot, dynamics)
+    is_implicit = integrators(source, scene, dynamics) != source.opt.integrator
     values = {
         "gravity": fields["opt.gravity"],
         "friction": dynamics.friction,
@@ -89,6 +90,7 @@ def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict
         "armature": fields["dof_armature"][:, dofs],
         "dry_friction": fields["dof_frictionloss"][:, dofs],
         "damping": fields["dof_damping"][:, dofs],
+        "implicit": is_implicit | (_implicit(source.opt) != "nothing"),
         "kp": kp,
         "kd": kd,
         "effort": in_full(dynamics, dynamics.strength, motors) * robot.per_joint("effort_limit"),

@@ -41,6 +41,8 @@ class Parameters:
     armature: Values
     dry_friction: Values
     damping: Values
+    implicit: Values
+    """1, or 0 to keep to explicit damping in a model that could be implicit."""
     kp: Values
     kd: Values
     effort: Values

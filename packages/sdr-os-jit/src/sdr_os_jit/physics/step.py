@@ -89,7 +89,8 @@ def step(
         damping = parameters.damping[:]
         if model.implicit == "friction and motors":
             damping = add(damping, motor_damping)
-        root, accelerations = _damp(tree, armatures, scale(damping, dt), root, accelerations)
+        damping = scale(damping, dt * parameters.implicit[0])
+        root, accelerations = _damp(tree, armatures, damping, root, accelerations)
     _integrate(state, tree, root, accelerations, dt)
     return Outcome(tree, contacts, links)
 
