@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import create_model
-from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from sdr_os.errors import InputError
 from sdr_os.files import check_version, read_toml
@@ -51,6 +50,11 @@ def from_file(path: Path) -> Layer:
 def from_environment() -> Layer:
     """Every `SDR_OS_*` variable, known or not, so that a misspelt one can be named."""
     names = [name.removeprefix(PREFIX).lower() for name in os.environ if name.startswith(PREFIX)]
+    if not names:
+        return []
+    # Most runs have no such variable, and need not wait for this.
+    from pydantic_settings import BaseSettings, EnvSettingsSource
+
     for name in names:
         if not name[:1].isalpha():
             fix = f"Put one underscore after SDR_OS, as in {PREFIX}TRAINING__ENVS."

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sdr_os.api import Array, Arrays, Dynamics
-from sdr_os.math.rotations import to_local
+from sdr_os.math.rotations import local_gravity, to_local
 from sdr_os.sim.dynamics import gravity, in_full
 
 
@@ -15,13 +15,14 @@ class Sensors:
         half = np.linalg.norm(tilt, axis=1, keepdims=True) / 2
         mounting = np.hstack([np.cos(half), tilt / 2 * np.sinc(half / np.pi)])
         self._mounting = arrays.asarray(mounting) if tilt.any() else None
-        self._down = arrays.asarray(gravity(dynamics, 1.0))
+        self._down = arrays.asarray(gravity(dynamics, 1.0)) if np.any(dynamics.slope) else None
         self._gyro_bias = arrays.asarray(dynamics.gyro_bias)
         self._joint_zero = arrays.asarray(dynamics.joint_zero)
 
     def measure(self, readings: Mapping[str, Array]) -> dict[str, Array]:
         """The sensors that can be wrong, without noise, from the true readings by name."""
-        down = to_local(self._xp, readings["base_quat"], self._down)
+        xp, quat = self._xp, readings["base_quat"]
+        down = local_gravity(xp, quat) if self._down is None else to_local(xp, quat, self._down)
         return {
             "gyro": self._as_mounted(readings["gyro"]) + self._gyro_bias,
             "gravity": self._as_mounted(down),

@@ -58,12 +58,13 @@ class Legs:
         self._model = model = load_model(robot).compile()
         self._data = mujoco.MjData(model)
         self._data.qpos[:7] = [0, 0, 0, 1, 0, 0, 0]
-        self._positions = [model.joint(name).qposadr[0] for name in robot.joint_names]
-        self._speeds = [model.joint(name).dofadr[0] for name in robot.joint_names]
+        joints = [model.joint(name).id for name in robot.joint_names]
+        self._positions, self._speeds = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+        self._standing = robot.per_joint("default")
 
     def place(self, foot: Foot, offsets: ArrayLike = 0.0) -> NDArray[np.float64]:
         """Where the foot is, with the joints this far from standing."""
-        self._data.qpos[self._positions] = self._robot.per_joint("default") + np.asarray(offsets)
+        self._data.qpos[self._positions] = self._standing + np.asarray(offsets)
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_comPos(self._model, self._data)
         body = self._data.body(foot.body)

@@ -13,7 +13,6 @@ from sdr_os_jit.arrays.buffers import Trace, tracing
 from sdr_os_jit.arrays.outside import Outside
 from sdr_os_jit.arrays.random import OPERANDS, Draws
 from sdr_os_jit.compiler.graph import UntraceableError
-from sdr_os_jit.compiler.vector import vector_code
 from sdr_os_jit.runtime.kernels import Kernel
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ class Captured:
                 if outside and outside.has_changed():
                     raise UntraceableError(STATEFUL)
                 trace, _ = _trace(self._arrays, self._parts[name])
-                texts.add(vector_code(trace.graph, self._arrays.target))
+                texts.add(trace.graph.fingerprint())
             if len(texts) > 1:
                 raise UntraceableError(STATEFUL)
         except Exception as error:

@@ -53,7 +53,7 @@ class JitArrays:
         return Buffer(self, np.array(array, dtype=np.float32, order="C"), None)
 
     def to_numpy(self, array: Array) -> NDArray[Any]:
-        return np.array(array, order="C")
+        return np.array(array.host() if type(array) is Buffer else array, order="C")
 
     def zeros(self, *shape: int) -> Array:
         if tracing.get():

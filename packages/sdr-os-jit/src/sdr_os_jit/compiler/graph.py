@@ -109,6 +109,9 @@ class Memory:
         self.layout, self.place, self.rows = layout, place, rows
         """`place` is its first argument's position, or its first row within all scratch."""
 
+    def __repr__(self) -> str:
+        return f"{self.layout}@{self.place}"
+
     def __len__(self) -> int:
         return self.rows
 
@@ -182,6 +185,14 @@ class Graph:
         self.stored.clear()
         while len(self.known) > outside:
             self.known.popitem()
+
+    def fingerprint(self) -> str:
+        """Equal for two graphs only if they compute the same."""
+        statements = [
+            (each.op, *[~x.number if type(x) is Symbol else (x,) for x in each.args])
+            for each in self.statements
+        ]
+        return f"{self.scratch_rows} {statements}"
 
     def needed(self) -> list[Symbol]:
         """The statements on which some result depends, in order."""

@@ -2,7 +2,9 @@
 
 import hashlib
 import sys
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -19,13 +21,20 @@ _loaded: dict[str, Any] = {}
 _loading = Lock()
 
 
-def load(text: str, target: Target) -> int:
-    """The address of the function `kernel`. It stays valid for as long as the process lives."""
-    key = hashlib.sha256(f"{llvmlite.__version__} {OPTIONS} {target} {text}".encode()).hexdigest()
+def load(text: str | Callable[[], str], target: Target, recipe: str = "") -> int:
+    """The address of the function `kernel`. It stays valid for as long as the process lives.
+
+    Text that takes time to make can be given as a function, with a `recipe` from which it follows
+    by this package's code alone. It is then made only if the cache lacks its code.
+    """
+    identity = f"{llvmlite.__version__} {OPTIONS} {target} "
+    identity += text if isinstance(text, str) else f"{_own_code()} {recipe}"
+    key = hashlib.sha256(identity.encode()).hexdigest()
     with _loading:
         if key not in _loaded:
             if (code := disk.read(key)) is None:
-                disk.write(key, code := machine_code(text, target))
+                code = machine_code(text if isinstance(text, str) else text(), target)
+                disk.write(key, code)
             library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
             _loaded[key] = library.export_symbol("kernel").link(_linker(), key)
         return int(_loaded[key]["kernel"])
@@ -37,6 +46,13 @@ def machine_code(text: str, target: Target) -> bytes:
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
     return bytes(machine.emit_object(module))
+
+
+@cache
+def _own_code() -> str:
+    """A digest of this package's source, since its version stays the same while it is edited."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache

@@ -1,10 +1,8 @@
 """The engine itself: buffers for all environments, and the kernels that work on them."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
-from functools import lru_cache
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -15,20 +13,17 @@ from sdr_os.sim.motors import LONGEST_DELAY
 from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os_jit.arrays.buffers import Buffer
 from sdr_os_jit.arrays.library import JitArrays
-from sdr_os_jit.compiler.graph import Scalar
-from sdr_os_jit.compiler.targets import Target, host
-from sdr_os_jit.engine import translation
+from sdr_os_jit.compiler.targets import host
+from sdr_os_jit.engine import kernels, translation
+from sdr_os_jit.engine.kernels import POSE, Method
 from sdr_os_jit.engine.objections import objections
 from sdr_os_jit.physics.control import Simulation
-from sdr_os_jit.physics.ground import Grid, Plane
 from sdr_os_jit.physics.model import Model
-from sdr_os_jit.physics.state import Parameters, State
 from sdr_os_jit.physics.step import constraint_count
 from sdr_os_jit.plugin import JitSettings
-from sdr_os_jit.runtime.kernels import Kernel, Launch, Operand, count, shared
+from sdr_os_jit.runtime.kernels import Launch, Operand, count, shared
 
-Method = Callable[..., None]
-POSE = tuple(each.name for each in fields(Pose))
+_latest_source: dict[str, tuple[Scene, bytes, mujoco.MjModel]] = {}
 
 
 def objection(scene: Scene) -> str | None:
@@ -57,7 +52,7 @@ class JitEngine:
         self._constants = _constants(scene)
         self.set_dynamics(Dynamics.nominal(scene.envs))
         # Compiling belongs to starting, not to the first step.
-        self._launch(_advance, self._inputs["targets"].operand, *self._constants)
+        self._launch(kernels.advance, self._inputs["targets"].operand, *self._constants)
         everywhere = arrays.asarray(np.ones(scene.envs, dtype=bool))
         self.reset(everywhere, standing_pose(scene.robot, scene.envs, arrays))
 
@@ -79,10 +74,10 @@ class JitEngine:
     def reset(self, mask: Array, pose: Pose) -> None:
         chosen = mask if self.arrays.owns(mask) else self.arrays.asarray(np.asarray(mask) != 0)
         given = (self._operand(name, getattr(pose, name)) for name in POSE)
-        self._run(_reset, chosen.operand, *given)
+        self._run(kernels.reset, chosen.operand, *given)
 
     def step(self, targets: Array) -> None:
-        self._run(_advance, self._operand("targets", targets), *self._constants)
+        self._run(kernels.advance, self._operand("targets", targets), *self._constants)
 
     def push(self, velocity: Array) -> None:
         if self.model.has_base:
@@ -112,9 +107,8 @@ class JitEngine:
         """Calls come with the same buffers again and again, so the latest launch is kept."""
         if method not in self._latest or self._latest[method][0] != operands:
             everything = (*self._common, *operands)
-            forms = tuple(replace(each, arguments=(), owner=None) for each in everything)
-            kernel = _kernel(self.model, method, forms, self.arrays.target)
-            if method is _advance:
+            kernel = kernels.compiled(self.model, method, everything, self.arrays.target)
+            if method is kernels.advance:
                 kernel = replace(kernel, cost=kernel.cost * self._scene.substeps)
             self._latest[method] = operands, kernel.launch(*everything)
         return self._latest[method][1]
@@ -127,30 +121,6 @@ def state_sizes(model: Model, ages: int) -> Mapping[str, int]:
     return sizes | {"released": constraint_count(model), "targets": ages * len(model.driven)}
 
 
-@lru_cache(maxsize=64)
-def _kernel(model: Model, method: Method, forms: tuple[Operand, ...], target: Target) -> Kernel:
-    def run(ages: Scalar, *rest: Any) -> None:
-        given = iter(rest)
-        state, parameters, readings = (
-            kind(**{each.name: next(given) for each in fields(kind)})
-            for kind in (State, Parameters, Readings)
-        )
-        method(Simulation(model, state, parameters, readings, ages), *given)  # type: ignore[arg-type]
-
-    return Kernel.trace(run, forms, target)
-
-
-def _advance(robot: Simulation, targets: Any, substeps: Scalar, figures: Any, heights: Any) -> None:
-    dt, *grid = figures
-    robot.advance(
-        targets, Grid(heights, *grid) if robot.model.on_terrain else Plane(), dt, substeps
-    )
-
-
-def _reset(robot: Simulation, mask: Any, *pose: Any) -> None:
-    robot.reset(mask, Pose(**dict(zip(POSE, pose, strict=True))))
-
-
 def _constants(scene: Scene) -> tuple[Operand, ...]:
     """They are not compiled in, so that one kernel serves any time step and any terrain."""
     terrain = scene.terrain or Terrain(np.zeros((1, 1), dtype=np.float32), 1.0)
@@ -160,5 +130,9 @@ def _constants(scene: Scene) -> tuple[Operand, ...]:
 
 
 def _source(scene: Scene) -> mujoco.MjModel:
-    """MuJoCo's model of the scene, on level ground."""
-    return compile_scene(replace(scene, terrain=None))
+    """MuJoCo's model of the scene, on level ground. Every screen asks for the same one."""
+    plain = replace(scene, envs=1, threads=1, terrain=None, options={})
+    text = scene.robot.model.read_bytes()
+    if (found := _latest_source.get("model")) is None or found[:2] != (plain, text):
+        _latest_source["model"] = found = plain, text, compile_scene(plain)
+    return found[2]

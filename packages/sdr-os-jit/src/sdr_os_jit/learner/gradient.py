@@ -15,12 +15,21 @@ from sdr_os_jit.learner.minibatches import Minibatches
 from sdr_os_jit.learner.networks import Actor, Critic
 from sdr_os_jit.learner.perceptron import Floats, Workspace
 from sdr_os_jit.physics.algebra import dot, subtract
-from sdr_os_jit.runtime.kernels import Argument, Launch, Operand, allocate, own_rows, rows, shared
+from sdr_os_jit.runtime.kernels import (
+    Argument,
+    Kernel,
+    Launch,
+    Operand,
+    allocate,
+    own_rows,
+    rows,
+    shared,
+)
 from sdr_os_jit.runtime.threads import Job
 
 FEWEST_TILES, MOST_SHARES = 3, 32
 """Each share adds up a gradient of its own. Their number never depends on that of the threads."""
-BATCH = ("means", "noise", "advantages", "returns")
+BATCH = ("observations", "means", "noise", "advantages", "returns")
 
 
 class Gradient:
@@ -53,7 +62,7 @@ class Gradient:
         backward = [self._clearing(share), *self._backward()]
         self._jobs = [
             Job([show, *forward, loss, *backward], samples.padded, share, space.tile)
-            for show, loss in map(self._reading, range(settings.minibatches))
+            for show, loss in self._reading()
         ]
 
     def __call__(self, minibatch: int, old_log_std: Floats) -> Floats:
@@ -72,16 +81,19 @@ class Gradient:
         sums[:3] = -gain - settings.entropy * log_std.sum(), value_loss, kl
         return total[: size + 3]
 
-    def _reading(self, minibatch: int) -> tuple[Launch, Launch]:
-        """The launches that read the minibatch: before the networks, and after them."""
-        actor, critic, launch = self._actor, self._critic, self._space.launch
-        seen, *batch = (rows(self._samples.rows(minibatch, x)) for x in ("observations", *BATCH))
+    def _reading(self) -> Iterator[tuple[Launch, Launch]]:
+        """The launches that read each minibatch: before the networks, and after them."""
+        actor, critic, kernels = self._actor, self._critic, list[Kernel]()
         given = (shared(self._constants), rows(self._samples.weights), own_rows(self._figures))
         ends = (*critic.outputs, *critic.output_slopes, *actor.outputs, *actor.output_slopes)
-        return (
-            launch(self._show, seen, *critic.inputs, *actor.inputs),
-            launch(self._differentiate, *given, *batch, *ends),
-        )
+        for minibatch in range(self._settings.minibatches):
+            seen, *batch = (rows(self._samples.rows(minibatch, name)) for name in BATCH)
+            before, after = (seen, *critic.inputs, *actor.inputs), (*given, *batch, *ends)
+            kernels = kernels or [
+                Kernel.trace(function, operands, self._space.threads.target)
+                for function, operands in ((self._show, before), (self._differentiate, after))
+            ]
+            yield kernels[0].launch(*before), kernels[1].launch(*after)
 
     def _backward(self) -> Iterator[Launch]:
         for network in (self._actor, self._critic):

@@ -38,6 +38,11 @@ class Product:
 
 @cache
 def multiplier(shape: Product, target: Target) -> Kernel:
+    work = shape.rows * shape.depth * shape.columns // 64
+    return Kernel(native.load(lambda: _product_code(shape, target), target, str(shape)), work)
+
+
+def _product_code(shape: Product, target: Target) -> str:
     """The result is made in blocks that fill the registers, each in one pass over the depth."""
     vectors, rest = divmod(shape.columns, target.lanes)
     widest, lines = 4 if target.registers >= 32 else 2, list[str]()
@@ -50,8 +55,7 @@ def multiplier(shape: Product, target: Target) -> Kernel:
             block = _Block(shape, lanes, f"%b{len(lines)}", height, width)
             lines += block.loops(first_row, down, first_column, across)
     names = ("a", "b", "c", "activations")[: 3 + (shape.finish == "relu's slope")]
-    work = shape.rows * shape.depth * shape.columns // 64
-    return Kernel(native.load(_function(names, lines, target), target), work)
+    return _function(names, lines, target)
 
 
 @cache

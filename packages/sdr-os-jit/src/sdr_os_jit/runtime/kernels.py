@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from struct import pack
 from typing import Any, NamedTuple, Self
 
@@ -106,20 +107,25 @@ class Kernel:
 
     @classmethod
     def of(cls, graph: Graph, target: Target) -> Self:
-        return cls(native.load(vector_code(graph, target), target), len(graph.statements))
+        text = partial(vector_code, graph, target)
+        return cls(native.load(text, target, graph.fingerprint()), len(graph.statements))
 
     @classmethod
     def trace(cls, function: Callable[..., None], operands: Iterable[Operand], on: Target) -> Self:
         """Compile what `function` does to operands that have these layouts and numbers of rows."""
-        graph = Graph()
-        with graph.tracing():
-            function(*(operand.declare(graph) for operand in operands))
-        return cls.of(graph, on)
+        return cls.of(graph_of(function, operands), on)
 
     def launch(self, *operands: Operand) -> Launch:
         arguments = [pack("4q", *argument) for each in operands for argument in each.arguments]
         words = pack("2q", self.address, len(arguments)) + b"".join(arguments)
         return Launch(words, self.cost, operands)
+
+
+def graph_of(function: Callable[..., None], operands: Iterable[Operand]) -> Graph:
+    graph = Graph()
+    with graph.tracing():
+        function(*(operand.declare(graph) for operand in operands))
+    return graph
 
 
 def traced(target: Target, function: Callable[..., None], *operands: Operand) -> Launch:
