@@ -66,6 +66,7 @@ nav:
       - benchmarks.md
   - Extend:
       - architecture.md
+      - compiler.md
       - plugins.md
       - conformance.md
       - rsl-rl.md

@@ -1,6 +1,8 @@
 """Scalar Python gives the same on floats and, compiled, in every lane."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,6 +90,13 @@ def test_loops_and_skips_give_each_lane_what_it_would_get_alone(target):
     x, y = np.sort(random.uniform(0, 100, 75)), np.sort(random.normal(size=75))
     wanted = [wander(*pair) for pair in zip(x.tolist(), y.tolist(), strict=True)]
     np.testing.assert_allclose(compiled(wander, x, y, target=target), wanted, rtol=1e-5)
+
+
+def test_the_manual_s_example_prints_what_it_says(capsys):
+    page = (Path(__file__).parents[3] / "docs" / "compiler.md").read_text()
+    code, output = re.search(r"```python\n(.*?)```\s*```text\n(.*?)```", page, re.S).groups()
+    exec(code, {})
+    assert capsys.readouterr().out == output
 
 
 def test_no_index_reads_outside_its_table(target):

@@ -16,7 +16,9 @@ from sdr_os.api import (
 )
 from sdr_os.api.verdict import Stage
 from sdr_os.evaluation.table import FRESH
-from sdr_os.plugins.engines import objection, refusal
+from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal
+
+__all__ = ["REFERENCE_ENGINE", "Examiner"]
 
 
 @dataclass(frozen=True)
