@@ -104,7 +104,7 @@ def test_what_the_engine_lacks_is_named(old, new, reason):
 @pytest.mark.parametrize("cause", ["a tendon", "2 joints"])
 def test_such_a_model_goes_to_mujoco_unless_jit_was_asked_for(cli, monkeypatch, cause):
     edited_cartpole("<worldbody>", TENDON if cause == "a tendon" else "<worldbody>")
-    monkeypatch.setattr(objections, "MOST_JOINTS", 1)
+    monkeypatch.setattr(objections, "MOST_STATEMENTS", 1000)
     arguments = ["train", "balance", "--robot=robot", "--json", *SHORT]
     refused = cli(*arguments, "--engine=jit", "--out=refused")
     assert (refused.status, Path("refused").exists()) == (2, False)

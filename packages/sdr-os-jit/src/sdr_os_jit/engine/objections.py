@@ -7,11 +7,11 @@ import numpy as np
 
 from sdr_os.api import Scene
 from sdr_os.sim.mujoco_scene import GROUND
-from sdr_os_jit.engine.translation import KINDS, colliding_geoms
+from sdr_os_jit.engine.translation import KINDS, Geom, colliding_geoms
 from sdr_os_jit.physics.constraints import SOLIMP, SOLREF
 
-MOST_JOINTS, MOST_SHAPES = 128, 256
-"""A model at both limits takes about a minute to compile."""
+MOST_STATEMENTS = 110_000
+"""Compiling this many takes under a minute on one slow core. It grows faster than their number."""
 MOST_HEIGHTS = 2**24
 """Indices are float32."""
 
@@ -28,14 +28,24 @@ def objections(model: mujoco.MjModel, scene: Scene) -> Iterator[str]:
     for what, has in (_elements(model, scene) | _options(model, geoms)).items():
         if has:
             yield f"the model has {what}"
-    for what, count, most in (
-        ("joints", model.njnt, MOST_JOINTS),
-        ("shapes that collide", len(geoms), MOST_SHAPES),
-    ):
-        if count > most:
-            yield f"the model has {count} {what}, and compiling over {most} would take minutes"
+    if statements(model, geoms, scene.terrain is not None) > MOST_STATEMENTS:
+        size = f"{model.njnt} joints and {len(geoms)} shapes that collide"
+        yield f"the model has {size}, which would take over a minute to compile"
     if scene.terrain is not None and scene.terrain.heights.size > MOST_HEIGHTS:
         yield f"the terrain has over {MOST_HEIGHTS:,} heights"
+
+
+def statements(model: mujoco.MjModel, geoms: list[int], on_terrain: bool) -> int:
+    """About how long the graph of a step would be, without tracing it."""
+    kinds = model.geom_type[geoms]
+    spheres = np.sum(kinds == Geom.mjGEOM_SPHERE) + 2 * np.sum(kinds == Geom.mjGEOM_CAPSULE)
+    ground = 300 * len(kinds) + 700 * spheres if on_terrain else 0
+    return int(
+        1200 * max(model.nbody, model.njnt)
+        + 200 * len(kinds)
+        + 400 * np.sum(kinds == Geom.mjGEOM_MESH)
+        + ground
+    )
 
 
 def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
