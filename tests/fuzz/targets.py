@@ -19,7 +19,7 @@ from sdr_os.robots.importing import import_robot
 from sdr_os.robots.storage import BUILTIN, read_robot
 from sdr_os.runs import metrics
 from sdr_os.runs.receipt import Receipt
-from sdr_os_gateway.teleop.interlock import STILL, Interlock
+from sdr_os_gateway.safety import STILL, Interlock, InterlockError, Wish
 from sdr_os_gateway.teleop.messages import Action, ClientMessage, Drive
 
 ROOT = Path(__file__).parents[2]
@@ -63,21 +63,20 @@ def robot_file(path):
 
 def teleop(path):
     """One message a line. Whatever they say, the robot's command stays within its range."""
-    interlock = Interlock(RANGES, clock=lambda: 0.0)
+    interlock = Interlock(RANGES, 0.02, clock=lambda: 0.0)
     interlock.take(1)
     for line in path.read_bytes().splitlines():
         try:
-            message = ClientMessage.model_validate_json(line).root
-        except ValidationError as error:
+            match ClientMessage.model_validate_json(line).root:
+                case Drive(velocity=velocity, inputs=inputs, hold=hold, seq=seq, frame=frame):
+                    interlock.drive(1, Wish(velocity, inputs), hold=hold, seq=seq, frame=frame)
+                case Action(type="stop"):
+                    interlock.latch("button")
+                case Action(type="arm", frame=frame):
+                    interlock.arm(1, frame)
+        except (ValidationError, InterlockError) as error:
             raise InputError(str(error)) from error
-        match message:
-            case Drive():
-                interlock.drive(1, message)
-            case Action(type="stop"):
-                interlock.latch("button")
-            case Action(type="arm"):
-                interlock.arm(1)
-        wish = interlock.wish()
+        wish = interlock.step()
         assert all(math.isfinite(x) and abs(x) <= 1 for x in wish.velocity)
         assert all(0.2 <= x <= 0.4 for values in wish.inputs.values() for x in values)
         assert not interlock.stop or wish.velocity == STILL
@@ -90,7 +89,7 @@ def _session():
         drive | {"seq": 2, "hold": True},
         {"type": "stop"},
         drive | {"seq": 3, "hold": True},
-        {"type": "arm"},
+        {"type": "arm", "frame": 4},
         {"type": "load", "checkpoint": None},
     ]
     return "\n".join(map(json.dumps, messages)).encode()

@@ -1,4 +1,4 @@
-"""The console in a real Chromium. Run these as `own-network.sh python -m pytest -m slow`."""
+"""The console in real browsers. Run these as `own-network.sh python -m pytest -m slow`."""
 
 import os
 import shutil
@@ -17,7 +17,8 @@ PATIENCE = 60_000
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def launch_chromium():
+    """Starts Chromium with some flags."""
     sync_api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
     if "console0" not in [name for _, name in socket.if_nameindex()]:
         pytest.skip("these tests cut the network, so they run only inside own-network.sh")
@@ -26,7 +27,12 @@ def chromium():
         pytest.skip("Chromium is not on the PATH")
     sync_api.expect.set_options(timeout=PATIENCE)
     with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield lambda *flags: playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture(scope="session")
+def chromium(launch_chromium):
+    return launch_chromium()
 
 
 @pytest.fixture(scope="session")
@@ -41,11 +47,11 @@ def runs(chromium, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def serve(runs):
+def serve():
     """Runs `sdr-os serve`, as a context that gives the printed link."""
 
     @contextmanager
-    def start(**settings):
+    def start(runs, **settings):
         command = [sys.executable, "-m", "sdr_os", "serve", "--runs", runs, "--port", "0"]
         variables = {f"SDR_OS_GATEWAY__{name.upper()}": value for name, value in settings.items()}
         with subprocess.Popen(

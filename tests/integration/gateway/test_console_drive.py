@@ -1,32 +1,13 @@
-import subprocess
-from contextlib import contextmanager
 from io import BytesIO
 
 import pytest
+
+from .visitor import RIGGING, cut_link
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
 pytestmark = pytest.mark.slow
 
-# A gamepad that the test moves, and a note of the newest frame and the way that it came.
-RIGGING = """
-const buttons = Array.from({ length: 17 }, () => ({ pressed: false }));
-window.pad = { id: "Scripted", index: 0, axes: [0, 0, 0, 0], buttons };
-navigator.getGamepads = () => [pad];
-window.sent = 0;
-for (const road of [WebSocket, RTCDataChannel]) {
-  const send = road.prototype.send;
-  road.prototype.send = function (text) {
-    if (text.includes('"drive"')) [window.sent, window.sentBy] = [sent + 1, road.name];
-    this.addEventListener("message", note);
-    send.call(this, text);
-  };
-}
-function note({ data, target }) {
-  const message = JSON.parse(data);
-  if (message.type === "frame") [window.latest, window.cameBy] = [message, target.constructor.name];
-}
-"""
 ROADS = {"WebSocket": "WebSocket", "WebRTC": "RTCDataChannel"}
 BASE_X = "latest.poses[7]"
 BUMPER, STOP = 4, 1
@@ -40,8 +21,8 @@ def transport(request):
 
 
 @pytest.fixture
-def cockpit(page, serve, transport):
-    with serve(webrtc=str(transport == "WebRTC")) as link:
+def cockpit(page, serve, runs, transport):
+    with serve(runs, webrtc=str(transport == "WebRTC")) as link:
         page.add_init_script(RIGGING)
         page.goto(link)
         page.get_by_role("row", name="walker").get_by_role("link", name="Drive").click()
@@ -79,16 +60,6 @@ def shows_a_robot(page):
             return True
         page.wait_for_timeout(500)
     return False
-
-
-@contextmanager
-def cut_link():
-    """Every packet is lost, and nothing is closed: what walking out of Wi-Fi range does."""
-    subprocess.run(["tc", "qdisc", "add", "dev", "lo", "root", "pfifo", "limit", "0"], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["tc", "qdisc", "del", "dev", "lo", "root"], check=True)
 
 
 def test_drive_by_keyboard_gamepad_and_touch_then_cut_the_link(cockpit, transport):

@@ -6,6 +6,8 @@ from threading import Thread
 
 import pytest
 
+from .visitor import ask, wait_for
+
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
 pytestmark = pytest.mark.slow
@@ -14,9 +16,9 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture
-def link(serve):
+def link(serve, runs):
     """For one test at a time, since a folder of runs has one gateway."""
-    with serve() as printed:
+    with serve(runs) as printed:
         yield printed
 
 
@@ -46,27 +48,17 @@ def test_start_a_run_watch_it_learn_drive_it_meanwhile_and_stop_it(page, link):
 
     page.get_by_role("main").get_by_role("link", name="Drive").click()
     press(page, "Take the controls")
-    checkpoints = page.get_by_label("Checkpoint")
-    newest = checkpoints.locator("option").nth(1)
+    press(page, "Checkpoint")
+    checkpoints = page.get_by_role("group", name="Checkpoints")
+    newest = checkpoints.get_by_role("button", name="After").first
     expect(newest).not_to_have_attribute("value", newest.get_attribute("value"))
     wanted = newest.get_attribute("value")
-    checkpoints.select_option(wanted)
-    assert wait_for_checkpoint(page, link, int(wanted))
+    checkpoints.locator(f"[value='{wanted}']").dispatch_event("click")
+    wait_for(lambda: [each["checkpoint"] for each in ask(link, "sessions")] == [int(wanted)])
 
     page.get_by_role("link", name="from the form").click()
     press(page, "Stop training")
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
-
-
-def wait_for_checkpoint(page, link, steps):
-    address, _, token = link.partition("#token=")
-    for _ in range(300):
-        headers = {"Authorization": f"Bearer {token}"}
-        sessions = page.request.get(f"{address}api/sessions", headers=headers).json()
-        if steps in [session["checkpoint"] for session in sessions]:
-            return True
-        page.wait_for_timeout(100)
-    return False
 
 
 def test_results_downloads_comparison_and_names_that_stay_text(page, link, runs):
@@ -97,14 +89,14 @@ def test_the_token_leaves_the_address_bar_and_preferences_are_kept(page, link):
     expect(page.get_by_role("region", name="Command")).to_contain_text("\N{MINUS SIGN}0.70")
 
 
-def test_the_console_can_be_hosted_apart(page, serve):
+def test_the_console_can_be_hosted_apart(page, serve, runs):
     from sdr_os_gateway.app import CONSOLE
 
     files = partial(SimpleHTTPRequestHandler, directory=CONSOLE.parent)
     with ThreadingHTTPServer(("127.0.0.1", 0), files) as host:
         Thread(target=host.serve_forever, daemon=True).start()
         origin = f"http://127.0.0.1:{host.server_port}"
-        with serve(origins=f'["{origin}"]') as link:
+        with serve(runs, origins=f'["{origin}"]') as link:
             gateway, _, token = link.partition("#")
             page.goto(f"{origin}/#{token}&gateway={gateway}")
             page.get_by_role("row", name="walker").get_by_role("link", name="Drive").click()

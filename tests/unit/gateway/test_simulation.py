@@ -10,13 +10,14 @@ from sdr_os.api import InputError
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
-from sdr_os_gateway.teleop.simulation import Simulation, load_controller
+from sdr_os_gateway.teleop.policies import load_policy
+from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.teleop.stage import describe
 
 
 def simulate(run):
     folder = RunFolder(run)
-    return Simulation(read_robot(folder.robot), load_controller(folder, None))
+    return Simulation(read_robot(folder.robot), load_policy(folder, None).controller)
 
 
 def test_a_go2_stands_on_four_feet_and_a_push_moves_it_sideways(walk_run):
@@ -69,4 +70,4 @@ def test_a_task_that_needs_terrain_is_driven_on_it(walk_run, monkeypatch):
 
 def test_another_robots_policy_is_refused(walk_run, balance_run):
     with pytest.raises(InputError, match="not trained for this go2"):
-        simulate(walk_run).require_fit(load_controller(RunFolder(balance_run), 128))
+        simulate(walk_run).require_fit(load_policy(RunFolder(balance_run), 128).controller)

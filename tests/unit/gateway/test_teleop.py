@@ -3,6 +3,7 @@ import json
 import shutil
 from contextlib import ExitStack
 from functools import partial
+from hashlib import sha256
 from itertools import count
 
 import pytest
@@ -11,7 +12,12 @@ pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
 from starlette.websockets import WebSocketDisconnect
 
-from sdr_os_gateway.teleop.interlock import Interlock
+from sdr_os.files import write_whole
+from sdr_os.policy.export import to_onnx
+from sdr_os.runs.checkpoints import Checkpoint
+from sdr_os.runs.folder import RunFolder
+from sdr_os_gateway.runs.views import checkpoints
+from sdr_os_gateway.safety import Interlock
 from sdr_os_gateway.teleop.viewer import WINDOW, Viewer
 
 FORWARD, STILL = [0.5, 0, 0], [0, 0, 0]
@@ -57,7 +63,7 @@ class Client:
 @pytest.fixture
 def frozen(monkeypatch):
     """No silence and no old picture, so that only the rule under test zeroes the command."""
-    monkeypatch.setattr("sdr_os_gateway.teleop.session.STALE_AFTER", 600)
+    monkeypatch.setattr("sdr_os_gateway.safety.STALE_AFTER", 600)
     monkeypatch.setattr(
         "sdr_os_gateway.teleop.session.Interlock", partial(Interlock, clock=lambda: 0.0)
     )
@@ -91,7 +97,7 @@ def test_a_delayed_arm_does_not_clear_a_later_stop(frozen, gateway, session, joi
         driver.send("arm", **fields)
         return "the stop stays" in driver.until("refusal")["cause"]
 
-    monkeypatch.setattr("sdr_os_gateway.teleop.session.LATCH_AFTER", 600)
+    monkeypatch.setattr("sdr_os_gateway.safety.LATCH_AFTER", 600)
     driver = join()
     driver.take()
     driver.send("stop")
@@ -105,7 +111,7 @@ def test_a_delayed_arm_does_not_clear_a_later_stop(frozen, gateway, session, joi
 
 
 def test_an_arm_that_was_formed_on_an_old_picture_is_refused(join, monkeypatch):
-    monkeypatch.setattr("sdr_os_gateway.teleop.session.LATCH_AFTER", 0)
+    monkeypatch.setattr(Interlock, "_age", lambda self, frame: 3.0 * (self.frame - frame))
     driver = join()
     driver.take()
     driver.send("stop")
@@ -130,6 +136,48 @@ def test_a_lost_driver_latches_the_stop(gateway, session, join):
     with gateway.websocket_connect(f"{session}/link") as socket:
         Client(socket).get_going()
     assert watcher.until(stop="disconnected", driver=None)["command"] == STILL
+
+
+@pytest.mark.parametrize("code", [1001, 4001])
+def test_a_driver_whose_page_is_left_latches_nothing(frozen, gateway, session, join, code):
+    watcher = join()
+    with gateway.websocket_connect(f"{session}/link") as socket:
+        driver = Client(socket)
+        driver.get_going()
+        watcher.until(driver=driver.number)
+        socket.close(code)
+        frame = watcher.until(driver=None)
+    assert (frame["stop"], frame["command"], frame["seat_free"]) == (None, STILL, True)
+
+
+def test_the_best_policy_is_followed_unless_the_driver_chose_a_checkpoint(
+    frozen, walk_run, gateway, named, join
+):
+    def store_as_best(steps):
+        model = to_onnx(Checkpoint.read(checkpoints(RunFolder(walk_run))[steps]).policy)
+        write_whole(walk_run / "policy.onnx", model)
+        gateway.post("/api/sessions", json={"run": named("walk")["id"]})
+        return sha256(model).hexdigest()
+
+    driver = join()
+    driver.take()
+    driver.until(policy_sha256=store_as_best(128))
+    driver.send("load", checkpoint=384)
+    driver.until(checkpoint=384)
+    newest = store_as_best(256)
+    assert driver.after_all_that_was_sent()["checkpoint"] == 384
+    driver.send("load", checkpoint=None)
+    driver.until(checkpoint=None, policy_sha256=newest)
+
+
+def test_a_run_that_is_replaced_gets_a_new_simulation(
+    walk_run, balance_run, gateway, named, session
+):
+    shutil.rmtree(walk_run)
+    shutil.copytree(balance_run, walk_run)
+    opened = gateway.post("/api/sessions", json={"run": named("walk")["id"]}).json()
+    assert gateway.get(f"/api/sessions/{opened['id']}/stage").json()["robot"] == "cartpole"
+    assert gateway.get(f"{session}/stage").status_code == 404
 
 
 def test_a_stop_by_http(gateway, session):
@@ -233,12 +281,16 @@ def test_sessions_are_capped_and_an_abandoned_one_makes_room(
 
 
 def test_a_run_without_a_best_policy_is_driven_from_its_newest_whole_checkpoint(
-    walk_run, gateway, named
+    walk_run, gateway, named, eventually
 ):
     (walk_run / "checkpoints" / "000000000512.safetensors").touch()
+    best = (walk_run / "policy.onnx").read_bytes()
     (walk_run / "policy.onnx").unlink()
     opened = gateway.post("/api/sessions", json={"run": named("walk")["id"]})
     assert opened.json()["checkpoint"] == 384
+    (walk_run / "policy.onnx").write_bytes(best)
+    gateway.post("/api/sessions", json={"run": named("walk")["id"]})
+    eventually(lambda: gateway.get("/api/sessions").json()[0]["checkpoint"] is None)
 
 
 @pytest.mark.parametrize("name", ["policy.onnx", "robot/robot.xml", "robot/robot.toml"])

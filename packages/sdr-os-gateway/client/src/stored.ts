@@ -1,10 +1,24 @@
-import { type Signal, signal } from "@preact/signals";
+import { type ReadonlySignal, signal } from "@preact/signals";
 
-/** A signal that is kept between visits. `accept` makes a good value of whatever was stored. */
-export function stored<T>(key: string, accept: (found: Partial<T>) => T): Signal<T> {
+/**
+ * A value that is kept between visits, and the way to change a part of it. `accept` makes a good
+ * value of whatever was stored. A `shared` one also follows what other tabs change.
+ */
+export function stored<T extends object>(
+  key: string,
+  accept: (found: Partial<T>) => T,
+  { shared = false } = {},
+): [ReadonlySignal<T>, (change: Partial<T>) => void] {
   const value = signal(accept(read(key)));
-  value.subscribe((next) => write(key, next));
-  return value;
+  const present = () => ({ ...value.peek(), ...(shared && read(key)) });
+  addEventListener("storage", (event) => {
+    if (shared && event.key === `sdr-os.${key}`) value.value = accept(present());
+  });
+  function update(change: Partial<T>) {
+    value.value = accept({ ...present(), ...change });
+    write(key, value.peek());
+  }
+  return [value, update];
 }
 
 function read(key: string) {

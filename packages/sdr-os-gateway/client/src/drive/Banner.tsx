@@ -1,3 +1,4 @@
+import { Press } from "../parts/Press";
 import type { Frame, Link } from "./link";
 
 const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
@@ -7,33 +8,33 @@ const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   lost: "The robot left the ground or the physics diverged, so it was reset.",
 };
 
-type Props = { link: Link; onEngage: () => void; onRestart: () => void };
+type Props = { link: Link; stuckKey: boolean; onEngage: () => void; onRestart: () => void };
 type News = { title: string; text: string; tone?: string; action?: [string, () => void] };
 
-/** The one thing that the person most needs to know, if there is any. */
+/** What the person most needs to know. It has a strip of its own, so it covers nothing. */
 export function Banner(props: Props) {
   const news = mostUrgent(props);
-  if (!news) return null;
-  const [label, onClick] = news.action ?? [];
+  const [label, onPress] = news.action ?? [];
   return (
     <div class={`banner ${news.tone ?? ""}`} role="status">
+      {onPress && (
+        <Press class="primary" onPress={onPress}>
+          {label}
+        </Press>
+      )}
       <div>
         <strong>{news.title}</strong>
         <p>{news.text}</p>
       </div>
-      {label && (
-        <button type="button" class="primary" onClick={onClick}>
-          {label}
-        </button>
-      )}
     </div>
   );
 }
 
-function mostUrgent({ link, onEngage, onRestart }: Props): News | undefined {
+function mostUrgent(props: Props): News {
+  const { link, onRestart } = props;
   const frame = link.shown.value;
   if (link.ended.value) {
-    const text = "It was closed, or nobody watched it for a minute.";
+    const text = "It was closed or left unwatched, or its run was deleted or replaced.";
     return { title: "This simulation has ended", text, action: ["Start another", onRestart] };
   }
   if (!frame) return { title: "Connecting…", text: "Waiting for the first frame." };
@@ -41,18 +42,36 @@ function mostUrgent({ link, onEngage, onRestart }: Props): News | undefined {
     const text = "No frames are arriving, so no commands are sent.";
     return { title: "This picture is stale", text, tone: "warn" };
   }
-  const take: News["action"] = link.driving ? undefined : ["Take the controls", onEngage];
+  return link.driving ? forDriver(frame, props) : forWatcher(frame, props);
+}
+
+function forDriver(frame: Frame, { link, stuckKey, onEngage }: Props): News {
   if (frame.stop) {
-    const action = take ?? ["Re-arm", onEngage];
+    const action: News["action"] = ["Re-arm", onEngage];
     return { title: "Stop latched", text: STOPS[frame.stop], tone: "bad", action };
   }
-  if (frame.driver === null) {
-    return { title: "Nobody is driving", text: "Click, or press Enter or A.", action: take };
+  if (frame.must_let_go || stuckKey) {
+    const text = "A control was already held. Release it, and then hold it again.";
+    return { title: "Let go first", text, tone: "warn" };
   }
-  if (take) return { title: "Watching", text: "Someone else is driving. You can still stop it." };
   if (frame.paused) return { title: "Paused", text: "Simulated time stands still." };
   if (frame.fallen) {
     const action: News["action"] = ["Reset", () => link.act("reset")];
     return { title: "It has fallen", text: "Its body is on the ground.", tone: "warn", action };
   }
+  return { title: "You are driving", text: "It obeys only while a control is held.", tone: "good" };
+}
+
+function forWatcher(frame: Frame, { onEngage }: Props): News {
+  const action: News["action"] = frame.seat_free ? ["Take the controls", onEngage] : undefined;
+  const states = [frame.paused && "It is paused.", frame.fallen && "It has fallen."];
+  const told = (...texts: string[]) => [...states, ...texts].filter(Boolean).join(" ");
+  if (frame.stop) {
+    const text = told(STOPS[frame.stop], action ? "" : "Someone else has the controls.");
+    return { title: "Stop latched", text, tone: "bad", action };
+  }
+  const tone = frame.fallen ? "warn" : "";
+  return action
+    ? { title: "Nobody is driving", text: told("Press Enter, or a gamepad's A."), tone, action }
+    : { title: "Watching: someone else is driving", text: told("You can still stop it."), tone };
 }

@@ -1,16 +1,19 @@
 import { useSignal } from "@preact/signals";
 import { OctagonX } from "lucide-preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { api, ask, type Schema } from "../gateway/api";
 import { type Command, Controls, type Intent } from "../input/controls";
 import { preferences } from "../input/preferences";
 import { TouchStick } from "../input/Sticks";
 import { toVelocity } from "../input/shaping";
-import { show } from "../view/view";
+import { Press } from "../parts/Press";
+import { Viewport } from "../view/Viewport";
 import { Banner } from "./Banner";
 import type { Link } from "./link";
+import { Policy } from "./Policy";
 import { Telemetry } from "./Telemetry";
-import { type Inputs, Policy, Toolbar, Tuning } from "./Toolbar";
+import { Toolbar } from "./Toolbar";
+import { type Inputs, Tuning } from "./Tuning";
 
 type Stage = Schema["Stage"];
 type Props = { link: Link; runId: string; stage: Stage; onRestart: () => void };
@@ -19,6 +22,11 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
   const inputs = useSignal<Inputs>({});
   const onCommand = (command: Command) => obey(link, command);
+  const holdable = stage.velocity_range || Object.keys(stage.inputs).length > 0;
+  // A new turn at the controls starts from rest, whatever the last one left the sliders at.
+  useEffect(() => {
+    inputs.value = {};
+  }, [link.shown.value?.driver]);
   useEffect(() => {
     const onIntent = ({ source, axes }: Intent) =>
       link.drive({
@@ -30,24 +38,29 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
   }, []);
   return (
     <main class="cockpit">
+      <Banner
+        link={link}
+        stuckKey={controls.keyboard.stuck.value.size > 0}
+        onEngage={() => onCommand("engage")}
+        onRestart={onRestart}
+      />
       <section class={`world ${link.stale.value ? "stale" : ""}`}>
-        <Viewport link={link} stage={stage} />
+        <Viewport scenery={stage} poses={() => link.frame?.poses} />
         <header>
           <Policy link={link} runId={runId} />
-          <button type="button" class="stop" onClick={() => onCommand("stop")}>
+          <Press class="stop" urgent onPress={() => onCommand("stop")}>
             <OctagonX size={20} /> Stop
-          </button>
+          </Press>
         </header>
-        <Banner link={link} onEngage={() => onCommand("engage")} onRestart={onRestart} />
         <footer>
-          {stage.velocity_range && <TouchStick controls={controls} name="move" />}
+          {holdable && <TouchStick controls={controls} name="move" />}
           <Toolbar link={link} steerable={Boolean(stage.velocity_range)} onCommand={onCommand} />
           {stage.velocity_range && <TouchStick controls={controls} name="turn" />}
         </footer>
       </section>
       <aside>
+        <Tuning link={link} stage={stage} inputs={inputs} />
         <Telemetry link={link} stage={stage} />
-        <Tuning stage={stage} inputs={inputs} />
       </aside>
     </main>
   );
@@ -68,10 +81,4 @@ function obey(link: Link, command: Command) {
   } else if (link.frame?.stop) {
     link.act("arm");
   }
-}
-
-function Viewport({ link, stage }: { link: Link; stage: Stage }) {
-  const canvas = useRef<HTMLCanvasElement>(null);
-  useEffect(() => show(canvas.current as HTMLCanvasElement, stage, () => link.frame), []);
-  return <canvas ref={canvas} aria-label={`${stage.robot} in simulation`} />;
 }

@@ -38,7 +38,7 @@ type Props = { runId: string; session: string; stage: Schema["Stage"]; onRestart
 function Connected({ session, ...rest }: Props) {
   const link = useMemo(() => new Link(session), [session]);
   useEffect(() => {
-    const leave = () => link.driving && link.act("leave");
+    const leave = () => link.leave();
     addEventListener("pagehide", leave);
     return () => {
       removeEventListener("pagehide", leave);

@@ -14,6 +14,7 @@ const QUIET_TICKS = { banner: STALE_AFTER / TICK, channel: 10, socket: 50 };
 const RETRY = 1000;
 const HISTORY = 300;
 const SESSION_ENDED = 4404;
+const FAREWELL = 4001;
 
 /** The connection to a session: a WebSocket that comes back, and a data channel if one opens. */
 export class Link {
@@ -67,10 +68,16 @@ export class Link {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }
 
-  close() {
+  /** Frees the seat and latches nothing. A page that comes back from the history reconnects. */
+  leave() {
     if (this.driving) this.act("leave");
+    this.#reconnect(FAREWELL);
+  }
+
+  close() {
+    this.leave();
     clearInterval(this.#ticker);
-    this.#disconnect();
+    clearTimeout(this.#retry);
   }
 
   #connect() {
@@ -86,15 +93,11 @@ export class Link {
     };
   }
 
-  #disconnect() {
+  #reconnect(code?: number) {
     clearTimeout(this.#retry);
     this.#dropChannel();
-    if (this.#socket) Object.assign(this.#socket, { onmessage: null, onclose: null }).close();
+    if (this.#socket) Object.assign(this.#socket, { onmessage: null, onclose: null }).close(code);
     this.#viewer = undefined;
-  }
-
-  #reconnect() {
-    this.#disconnect();
     if (!this.ended.peek()) this.#retry = setTimeout(() => this.#connect(), RETRY);
   }
 

@@ -2,16 +2,19 @@ import { signal } from "@preact/signals";
 import { stored } from "../stored";
 
 /** Always set as a pair, so that a link to another gateway cannot have this one's token. */
-export const access = stored<{ gateway: string; token: string }>("access", (found) => ({
-  gateway: address(found.gateway),
-  token: String(found.token ?? ""),
-}));
+export const [access, setAccess] = stored<{ gateway: string; token: string }>(
+  "access",
+  (found) => ({
+    gateway: address(found.gateway),
+    token: String(found.token ?? ""),
+  }),
+);
 
 /** How the last request went. */
 export const reach = signal<"reached" | "unreachable" | "refused">("reached");
 
 export function signIn(gateway: string | null, token: string) {
-  access.value = { gateway: address(gateway), token };
+  setAccess({ gateway: address(gateway), token });
   reach.value = "reached";
 }
 

@@ -12,11 +12,12 @@ const BINDINGS = [
   ["Forward and back", ["W", "S"], "Left stick"],
   ["Step left and right", ["Q", "E"], "Left stick"],
   ["Turn", ["A", "D"], "Right stick"],
-  ["Stop", ["Space"], "B"],
-  ["Take over, re‑arm", ["Enter"], "A"],
-  ["Push", ["F"], "X"],
-  ["Reset", ["R"], "Y"],
-  ["Pause", ["P"], "Menu"],
+  ["Hold on the spot", ["H"], "Bumper"],
+  ["Stop", ["Space"], "B button"],
+  ["Take over, re‑arm", ["Enter"], "A button"],
+  ["Push", ["F"], "X button"],
+  ["Reset", ["R"], "Y button"],
+  ["Pause", ["P"], "Menu button"],
 ] as const;
 
 export function ControlsPage() {
@@ -27,7 +28,8 @@ export function ControlsPage() {
     return controls.listen(look, () => {});
   }, [controls]);
   const { source, axes } = controls.intent.value;
-  const isDown = (key: string) => [key, `Key${key}`].some((code) => controls.keys.value.has(code));
+  const isDown = (key: string) =>
+    [key, `Key${key}`].some((code) => controls.keyboard.down.value.has(code));
   return (
     <main class="page">
       <Heading title="Controls" lead="Try them here: nothing on this page is sent to a robot." />
@@ -55,6 +57,13 @@ export function ControlsPage() {
         <section class="card stack">
           <h2>Keys and buttons</h2>
           <table>
+            <thead>
+              <tr>
+                <td />
+                <th>Keyboard</th>
+                <th>Gamepad</th>
+              </tr>
+            </thead>
             <tbody>
               {BINDINGS.map(([action, keys, button]) => (
                 <tr key={action}>
@@ -108,7 +117,7 @@ function Pad({ pad }: { pad?: Gamepad }) {
       </div>
       <div class="buttons">
         {BUTTONS.map((label, index) => (
-          <kbd key={label} class={pad?.buttons[index]?.pressed ? "down" : ""}>
+          <kbd key={label} class={pad?.buttons[index]?.pressed ? "pad down" : "pad"}>
             {label}
           </kbd>
         ))}

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { Keyboard } from "./keyboard";
 import { preferences } from "./preferences";
 import { CENTRE, type Stick, type Triple, toAxes, withDeadZone } from "./shaping";
 
@@ -8,26 +9,8 @@ export type Intent = { source: "keyboard" | "touch" | "gamepad" | null; axes: Tr
 const AT_REST: Intent = { source: null, axes: [0, 0, 0] };
 const POLL = 20;
 
-// By position, so that they are in the same place on every keyboard layout.
-const KEY_AXES = [
-  [
-    ["KeyW", "ArrowUp"],
-    ["KeyS", "ArrowDown"],
-  ],
-  [["KeyQ"], ["KeyE"]],
-  [
-    ["KeyA", "ArrowLeft"],
-    ["KeyD", "ArrowRight"],
-  ],
-] as const;
-const KEY_COMMANDS: Record<string, Command> = {
-  Space: "stop",
-  Escape: "stop",
-  Enter: "engage",
-  KeyF: "push",
-  KeyP: "pause",
-  KeyR: "reset",
-};
+/** After each of these the browser has the keys, and may never say that they were let go. */
+const INTERRUPTIONS = ["blur", "contextmenu", "dragstart", "visibilitychange"];
 
 // The standard gamepad layout, which is also the Steam Deck's.
 const SHOULDERS = [4, 5, 6, 7];
@@ -42,7 +25,7 @@ const BUTTON_COMMANDS: Record<number, Command> = {
 /** Keyboard, touch sticks and gamepad, as one intent. A source counts only while it is held. */
 export class Controls {
   readonly intent = signal(AT_REST);
-  readonly keys = signal<ReadonlySet<string>>(new Set());
+  readonly keyboard = new Keyboard();
   readonly touch: { move?: Stick; turn?: Stick } = {};
   #buttons = new Set<string>();
 
@@ -53,17 +36,18 @@ export class Controls {
       if (JSON.stringify(intent) !== JSON.stringify(this.intent.peek())) this.intent.value = intent;
       onIntent(intent);
     };
-    const onKey = (event: KeyboardEvent) => {
-      if (this.#noteKey(event, onCommand)) report();
-    };
-    // A key that is let go in another window is never reported.
-    const onBlur = () => {
-      this.keys.value = new Set();
+    const release = (event: Event) => {
+      // A finger that rests on a control asks for a menu, which nobody wants.
+      const { target } = event;
+      const onControl = target instanceof Element && target.closest("[data-stick], [data-press]");
+      if (event.type === "contextmenu" && onControl) return event.preventDefault();
+      this.keyboard.release();
+      this.touch.move = this.touch.turn = undefined;
+      report();
     };
     const leaving = new AbortController();
-    addEventListener("keydown", onKey, leaving);
-    addEventListener("keyup", onKey, leaving);
-    addEventListener("blur", onBlur, leaving);
+    this.keyboard.listen(report, onCommand, leaving.signal);
+    for (const type of INTERRUPTIONS) addEventListener(type, release, leaving);
     this.#pollButtons(() => {});
     const timer = setInterval(() => {
       this.#pollButtons(onCommand);
@@ -76,38 +60,12 @@ export class Controls {
   }
 
   #read(): Intent {
-    const down = (codes: readonly string[]) => Number(codes.some((c) => this.keys.peek().has(c)));
-    if (down(KEY_AXES.flat(2))) {
-      const axes = KEY_AXES.map(([more, less]) => down(more) - down(less)) as Triple;
-      return { source: "keyboard", axes };
-    }
+    const axes = this.keyboard.axes();
+    if (axes) return { source: "keyboard", axes };
     const { move, turn } = this.touch;
     if (move || turn) return { source: "touch", axes: shape(move ?? CENTRE, turn ?? CENTRE) };
     const held = gamepads().find((pad) => SHOULDERS.some((index) => pad.buttons[index]?.pressed));
     return held ? { source: "gamepad", axes: shape(...sticks(held)) } : AT_REST;
-  }
-
-  /** Whether the keys that are down have changed. */
-  #noteKey(event: KeyboardEvent, onCommand: (command: Command) => void): boolean {
-    const { code, repeat } = event;
-    const keys = new Set(this.keys.peek());
-    const command = KEY_COMMANDS[code];
-    const ours = command || KEY_AXES.flat(2).some((each) => each === code);
-    if (event.type === "keyup") {
-      keys.delete(code);
-    } else if (event.metaKey || event.ctrlKey || event.altKey) {
-      // macOS reports no release of a key while Command is down.
-      keys.clear();
-      if (command === "stop") onCommand(command);
-    } else if (ours && !belongsToPage(event)) {
-      // Also keeps Space, which is the stop, from pressing whichever button has the focus.
-      event.preventDefault();
-      if (repeat) return false;
-      keys.add(code);
-      if (command) onCommand(command);
-    }
-    this.keys.value = keys;
-    return true;
   }
 
   #pollButtons(onCommand: (command: Command) => void) {
@@ -138,11 +96,4 @@ export function sticks({ axes: [a = 0, b = 0, c = 0, d = 0] }: Gamepad): [Stick,
 function shape(move: Stick, turn: Stick): Triple {
   const { deadZone } = preferences.peek();
   return toAxes(withDeadZone(move, deadZone), withDeadZone({ x: turn.x, y: 0 }, deadZone));
-}
-
-/** Enter on a button and arrows on a slider keep their meaning, for those who use no pointer. */
-function belongsToPage({ code, target }: KeyboardEvent): boolean {
-  const focused = (selector: string) => target instanceof Element && target.matches(selector);
-  if (code === "Enter") return focused("a, button, select, summary");
-  return code.startsWith("Arrow") && focused("input, select");
 }

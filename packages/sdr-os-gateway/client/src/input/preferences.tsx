@@ -4,19 +4,21 @@ import { stored } from "../stored";
 const LIMITS = { deadZone: [0, 0.5], speed: [0.1, 1] } as const;
 const LABELS = { deadZone: "Dead zone", speed: "Speed" };
 
-export const preferences = stored<{ deadZone: number; speed: number }>("controls", (found) => ({
-  deadZone: within(found.deadZone, LIMITS.deadZone) ?? 0.12,
-  speed: within(found.speed, LIMITS.speed) ?? 0.7,
-}));
+export const [preferences, prefer] = stored<{ deadZone: number; speed: number }>(
+  "controls",
+  (found) => ({
+    deadZone: within(found.deadZone, LIMITS.deadZone) ?? 0.12,
+    speed: within(found.speed, LIMITS.speed) ?? 0.7,
+  }),
+  { shared: true },
+);
 
 function within(value: unknown, [lowest, highest]: readonly [number, number]) {
   return typeof value === "number" && value >= lowest && value <= highest ? value : undefined;
 }
 
 export function Preference({ name }: { name: keyof typeof LIMITS }) {
-  const change = (value: number) => {
-    preferences.value = { ...preferences.value, [name]: value };
-  };
+  const change = (value: number) => prefer({ [name]: value });
   const value = preferences.value[name];
   return <Slider label={LABELS[name]} range={LIMITS[name]} value={value} onChange={change} />;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CENTRE, toAxes, toVelocity, withDeadZone } from "./shaping";
+import { along, CENTRE, toAxes, toVelocity, withDeadZone } from "./shaping";
 
 const RANGES = [
   [-0.6, 1.2],
@@ -27,4 +27,10 @@ test("a command keeps within the policy's range", () => {
   expect(toVelocity([1.0001, -1, 0], RANGES, 1)).toEqual([1.2, -0.5, 0]);
   expect(toVelocity([-1, 0, 1], RANGES, 0.5)).toEqual([-0.3, 0, 0.5]);
   expect(toVelocity([1, 1, 1], null, 1)).toEqual([0, 0, 0]);
+});
+
+test("a slider reaches both ends of a range and never leaves it", () => {
+  const range: [number, number] = [0.7 * 0.3217, 0.3217];
+  expect([along(range, 0), along(range, 1)]).toEqual(range);
+  expect(along([0.1, 0.1], 0.3)).toBe(0.1);
 });

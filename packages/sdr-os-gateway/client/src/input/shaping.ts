@@ -24,3 +24,8 @@ export function toVelocity(axes: Triple, ranges: number[][] | null, speed: numbe
     return Math.min(Math.abs(axis) * speed, 1) * (axis < 0 ? lowest : highest);
   }) as Triple;
 }
+
+/** The value at `share` of a range. Rounding never takes it outside, where it would be refused. */
+export function along([lowest, highest]: [number, number], share: number): number {
+  return Math.min(Math.max((1 - share) * lowest + share * highest, lowest), highest);
+}

@@ -1,26 +1,32 @@
+import type { ComponentChildren } from "preact";
+
 type Props = {
   label: string;
   range: readonly [number, number];
   value: number;
-  show?: (value: number) => string;
+  /** By default, the value as a percentage. */
+  text?: string;
+  disabled?: boolean;
   onChange: (value: number) => void;
+  children?: ComponentChildren;
 };
 
-const percent = (share: number) => `${Math.round(share * 100)}%`;
-
-export function Slider({ label, range: [min, max], value, show = percent, onChange }: Props) {
+export function Slider({ label, range: [min, max], value, disabled, onChange, ...rest }: Props) {
+  const text = rest.text ?? `${Math.round(value * 100)}%`;
   return (
     <label>
       <span class="spread">
-        <span>{label}</span> <b>{show(value)}</b>
+        <span>{label}</span> <b>{text}</b>
       </span>
       <input
         type="range"
         aria-label={label}
-        {...{ min, max, value }}
+        aria-valuetext={text}
         step="0.01"
+        {...{ min, max, value, disabled }}
         onInput={(event) => onChange(event.currentTarget.valueAsNumber)}
       />
+      {rest.children}
     </label>
   );
 }

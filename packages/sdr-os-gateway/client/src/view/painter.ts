@@ -1,13 +1,14 @@
-// The worker that draws. It is given the stage, and then answers each order with a bitmap.
+// The worker that draws. It is given the stage, and then answers each order with a bitmap,
+// or with null if it cannot draw.
 import { WebGLRenderer } from "three";
-import type { Schema } from "../gateway/api";
 import type { Outlook } from "./orbit";
+import type { Scenery } from "./robot";
 import { World } from "./world";
 
 type Picture = { poses: number[]; now: number; width: number; height: number; outlook: Outlook };
-export type Order = { stage: Schema["Stage"] } | Picture;
+export type Order = { stage: Scenery } | Picture;
 
-function painterFor(stage: Schema["Stage"]) {
+function painterFor(stage: Scenery) {
   const canvas = new OffscreenCanvas(1, 1);
   const renderer = new WebGLRenderer({ canvas, antialias: true });
   renderer.shadowMap.enabled = true;
@@ -37,7 +38,15 @@ async function finished(gl: WebGL2RenderingContext) {
 
 let paint: (picture: Picture) => Promise<ImageBitmap>;
 
-addEventListener("message", ({ data }: MessageEvent<Order>) => {
-  if ("stage" in data) paint = painterFor(data.stage);
-  else paint(data).then((bitmap) => postMessage(bitmap, { transfer: [bitmap] }), reportError);
+addEventListener("message", async ({ data }: MessageEvent<Order>) => {
+  try {
+    if ("stage" in data) {
+      paint = painterFor(data.stage);
+    } else {
+      const bitmap = await paint(data);
+      postMessage(bitmap, { transfer: [bitmap] });
+    }
+  } catch {
+    postMessage(null);
+  }
 });

@@ -4,6 +4,7 @@ import { toCreasedNormals } from "three/addons/utils/BufferGeometryUtils.js";
 import type { Schema } from "../gateway/api";
 import { unpack } from "./buffers";
 
+export type Scenery = Pick<Schema["Stage"], "robot" | "base" | "shapes" | "meshes" | "ground">;
 type Shape = Schema["Shape"];
 
 const CREASE = Math.PI / 5;
@@ -12,7 +13,7 @@ const CREASE = Math.PI / 5;
 export class Robot extends THREE.Group {
   readonly #bodies = new Map<number, THREE.Group>();
 
-  constructor(stage: Schema["Stage"]) {
+  constructor(stage: Scenery) {
     super();
     const meshes = new Map(Object.entries(stage.meshes).map(([id, m]) => [Number(id), toMesh(m)]));
     for (const shape of stage.shapes) {

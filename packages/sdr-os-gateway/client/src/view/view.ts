@@ -1,8 +1,6 @@
-import type { Frame } from "../drive/link";
-import type { Schema } from "../gateway/api";
-import { toast } from "../parts/Toast";
 import { Orbit } from "./orbit";
 import type { Order } from "./painter";
+import type { Scenery } from "./robot";
 import { Sharpness } from "./sharpness";
 
 /** A picture that takes longer than this, ms, is marked as out of date. */
@@ -14,8 +12,9 @@ const OVERDUE = 1000;
  */
 export function show(
   canvas: HTMLCanvasElement,
-  stage: Schema["Stage"],
-  latest: () => Frame | undefined,
+  stage: Scenery,
+  latest: () => number[] | undefined,
+  onFailure: () => void,
 ) {
   const painter = new Worker(new URL("./painter.ts", import.meta.url), { type: "module" });
   const order = (what: Order) => painter.postMessage(what);
@@ -27,7 +26,7 @@ export function show(
 
   function draw(now: number) {
     request = requestAnimationFrame(draw);
-    const poses = latest()?.poses;
+    const poses = latest();
     if (!idle && now - orderedAt > OVERDUE) canvas.ariaBusy = "true";
     if (!poses || !idle) return;
     idle = false;
@@ -39,16 +38,18 @@ export function show(
     order({ poses, now, width, height, outlook: orbit.outlook });
   }
 
-  painter.onmessage = ({ data }: MessageEvent<ImageBitmap>) => {
+  function fail() {
+    cancelAnimationFrame(request);
+    onFailure();
+  }
+
+  painter.onmessage = ({ data }: MessageEvent<ImageBitmap | null>) => {
+    if (!data) return fail();
     canvas.getContext("bitmaprenderer")?.transferFromImageBitmap(data);
     canvas.ariaBusy = "false";
     idle = true;
   };
-  painter.onerror = ({ message }) => {
-    canvas.ariaBusy = "false";
-    cancelAnimationFrame(request);
-    toast({ cause: "the 3D view needs WebGL 2.", fix: message ?? "" });
-  };
+  painter.onerror = fail;
   canvas.ariaBusy = "true";
   order({ stage });
   return () => {

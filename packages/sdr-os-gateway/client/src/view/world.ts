@@ -1,9 +1,8 @@
 import * as THREE from "three";
-import type { Schema } from "../gateway/api";
 import { Chase, ease, UP } from "./camera";
 import { Ground } from "./ground";
 import type { Outlook } from "./orbit";
-import { Robot } from "./robot";
+import { Robot, type Scenery } from "./robot";
 
 const SKY = "#151b26";
 const POSE_LAG = 0.01;
@@ -19,7 +18,7 @@ export class World extends THREE.Scene {
   readonly #offset: THREE.Vector3;
   readonly #size: number;
 
-  constructor(stage: Schema["Stage"], poses: number[]) {
+  constructor(stage: Scenery, poses: number[]) {
     super();
     this.#robot = new Robot(stage);
     this.#robot.pose(poses, 1);

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 from pydantic import ValidationError
+from starlette.websockets import WebSocketDisconnected
 
 from sdr_os.api import InputError
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.rate import RateLimit
 from sdr_os_gateway.refusals import invalid
+from sdr_os_gateway.safety import InterlockError
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop import messages
 from sdr_os_gateway.teleop.messages import MOST_PER_SECOND, ClientMessage
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 MOST_REPLIES = 16
 """Waiting to be sent. A client that does not read its refusals is given no more."""
 SESSION_ENDED = 4404
+FAREWELLS = (status.WS_1001_GOING_AWAY, 4001)
+"""What a browser closes with when its page is left, and what the console closes with."""
 
 
 class Link:
@@ -70,8 +74,10 @@ class Link:
 
     async def _close_after(self, duty: Coroutine[Any, Any, None]) -> None:
         try:
-            with suppress(WebSocketDisconnect):
-                await duty
+            await duty
+        except (WebSocketDisconnect, WebSocketDisconnected):
+            # A send failed. The listener has yet to hear the client's last words, and why it went.
+            await asyncio.wait([self._closing])
         finally:
             self._close(status.WS_1000_NORMAL_CLOSURE, "")
 
@@ -94,6 +100,8 @@ class Link:
     async def _listen(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
             self._receive(event.get("text") or event.get("bytes") or "", over_channel=False)
+        if event.get("code") in FAREWELLS:
+            self._session.depart(self._viewer.number)
 
     async def _work(self) -> None:
         """What takes time is done here, so that it holds up no stop and no heartbeat."""
@@ -104,7 +112,7 @@ class Link:
                     await self._session.load(self._viewer.number, message.checkpoint)
                 else:
                     self._reply(messages.Answer(sdp=await self._open_channel(message.sdp)))
-            except InputError as error:
+            except (InputError, InterlockError) as error:
                 self._refuse(error)
 
     def _receive(self, data: str | bytes, over_channel: bool) -> None:
@@ -119,7 +127,7 @@ class Link:
         else:
             try:
                 self._handle(_parse(data), over_channel)
-            except InputError as error:
+            except (InputError, InterlockError) as error:
                 self._session.distrust(self._viewer.number)
                 self._refuse(error)
 
@@ -156,7 +164,7 @@ class Link:
         self._channel = channel
         return await channel.answer(offer)
 
-    def _refuse(self, error: InputError) -> None:
+    def _refuse(self, error: InputError | InterlockError) -> None:
         self._gauges.refusals.inc()
         self._reply(messages.Refusal(cause=error.cause, fix=error.fix))
 

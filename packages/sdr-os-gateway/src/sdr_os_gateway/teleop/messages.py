@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, RootModel
 
 from sdr_os_gateway.refusals import Problem
+from sdr_os_gateway.safety import StopCause
 from sdr_os_gateway.wire import Incoming, Outgoing
 
 MOST_PER_SECOND = 250
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
-StopCause = Literal["button", "silence", "disconnected", "lost"]
 
 
 class Message(Incoming):
@@ -30,7 +30,7 @@ class Drive(Message):
     velocity: tuple[float, float, float]
     """Forward m/s, left m/s and turn rad/s."""
     inputs: dict[str, list[float]] = Field(default_factory=dict)
-    """The policy's further inputs, if it has any."""
+    """The policy's further inputs, if it has any. Like the velocity, they count only while held."""
 
 
 class Seen(Message):
@@ -101,14 +101,22 @@ class Frame(Motion):
     frame: int
     command: tuple[float, float, float]
     """The velocity that the policy was given for this step."""
+    inputs: dict[str, list[float]]
+    """The further inputs that it was given. Those that are left out were at rest."""
+    must_let_go: bool
+    """Whether the driver holds a control that counts only once it has been let go."""
     seq: int
     """Of the driver's newest message that this step took into account."""
     driver: int | None
+    seat_free: bool
+    """Whether `take` would succeed."""
     viewers: int
     stop: StopCause | None
     """Why the stop is latched; null when armed."""
     paused: bool
     checkpoint: int | None
+    policy_sha256: str | None
+    """Of the `policy.onnx` that is being driven; null for a checkpoint."""
 
 
 class ServerMessage(RootModel[Hello | Answer | Refusal | Frame]):

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.refusals import RefusedError
+from sdr_os_gateway.safety import StopCause
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.link import SESSION_ENDED, Link
-from sdr_os_gateway.teleop.messages import Count, StopCause
+from sdr_os_gateway.teleop.messages import Count
 from sdr_os_gateway.teleop.session import Session
 from sdr_os_gateway.teleop.sessions import Sessions
 from sdr_os_gateway.teleop.stage import Stage
@@ -39,7 +40,7 @@ class SessionInfo(Outgoing):
         return cls(
             id=session.id,
             run=session.run_id,
-            checkpoint=session.checkpoint,
+            checkpoint=session.policy.checkpoint,
             viewers=len(session.viewers),
             has_driver=session.interlock.driver is not None,
             stop=session.interlock.stop,

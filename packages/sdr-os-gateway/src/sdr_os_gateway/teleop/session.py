@@ -11,18 +11,18 @@ from threading import Event, Lock, Thread
 from time import monotonic
 
 from sdr_os.api import InputError
-from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.gauges import Gauges
-from sdr_os_gateway.teleop.interlock import LATCH_AFTER, Interlock
+from sdr_os_gateway.safety import Interlock, Wish
 from sdr_os_gateway.teleop.messages import Action, Drive, Frame
-from sdr_os_gateway.teleop.simulation import Simulation, load_controller
+from sdr_os_gateway.teleop.policies import LoadedPolicy, RunWatch, load_policy
+from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.teleop.stage import describe
 from sdr_os_gateway.teleop.viewer import Viewer
 
 logger = logging.getLogger("sdr_os.gateway")
 
-STALE_AFTER = 0.5
-"""The age of a picture, s, beyond which a command that was formed on it is dropped."""
+LOOK_INTERVAL = 0.5
+"""Seconds between looks at the run's folder."""
 UNWATCHED_LIFE = 60.0
 JOINING_TIME = 5.0
 """For this long after a client asks for a session, s, it is kept for that client."""
@@ -36,17 +36,19 @@ class Session:
     def __init__(
         self,
         run_id: str,
-        folder: RunFolder,
+        watch: RunWatch,
         simulation: Simulation,
-        checkpoint: int | None,
+        policy: LoadedPolicy,
         gauges: Gauges,
+        follows_best: bool,
     ) -> None:
         self.id, self.run_id = secrets.token_hex(6), run_id
         self.stage = describe(simulation).model_dump_json()
         self.viewers: dict[int, Viewer] = {}
-        self.checkpoint = checkpoint
-        self.interlock = Interlock(simulation.controller.metadata["input_ranges"])
-        self._folder, self._simulation, self._gauges = folder, simulation, gauges
+        self.policy, self._follows_best = policy, follows_best
+        self.interlock = Interlock(policy.controller.metadata["input_ranges"], simulation.dt)
+        self._watch, self._simulation, self._gauges = watch, simulation, gauges
+        self._loading = asyncio.Lock()
         self._paused, self._watched_at, self._kept_until = False, monotonic(), 0.0
         self._numbers = count(1)
         self._chores: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -68,11 +70,13 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._thread = Thread(target=self._run, name=f"session-{self.id}", daemon=True)
         self._thread.start()
+        self._follower = asyncio.create_task(self._follow())
 
     def end(self) -> None:
         """Waits for the step that is under way, at most."""
         self._ended.set()
         self._thread.join()
+        self._follower.cancel()
         for viewer in self.viewers.values():
             viewer.end()
 
@@ -90,9 +94,17 @@ class Session:
                 self.interlock.disconnect(viewer.number)
 
     def drive(self, viewer: int, message: Drive) -> None:
-        if 0 <= self._age(message.frame) <= STALE_AFTER:
-            with self._lock:
-                self.interlock.drive(viewer, message)
+        wish = Wish(message.velocity, message.inputs)
+        with self._lock:
+            self.interlock.drive(
+                viewer, wish, hold=message.hold, seq=message.seq, frame=message.frame
+            )
+
+    def depart(self, viewer: int) -> None:
+        """The viewer goes on purpose, so its going latches nothing."""
+        with self._lock:
+            if self.interlock.driver == viewer:
+                self.interlock.leave(viewer)
 
     def distrust(self, viewer: int) -> None:
         with self._lock:
@@ -113,7 +125,7 @@ class Session:
                 case "leave":
                     interlock.leave(viewer)
                 case "arm":
-                    self._arm(viewer, action.frame)
+                    interlock.arm(viewer, action.frame)
                 case "pause" | "play":
                     interlock.require_driver(viewer)
                     self._paused = action.type == "pause"
@@ -124,27 +136,35 @@ class Session:
 
     async def load(self, viewer: int, checkpoint: int | None) -> None:
         self.interlock.require_driver(viewer)
-        controller = await asyncio.to_thread(load_controller, self._folder, checkpoint)
-        self._simulation.require_fit(controller)
+        async with self._loading:
+            self._switch(await asyncio.to_thread(load_policy, self._watch.folder, checkpoint))
+            self._follows_best = checkpoint is None
+
+    async def refresh(self) -> None:
+        """Take up a new best policy, or end if the run is no longer the one that was opened."""
+        async with self._loading:
+            if self._watch.is_replaced():
+                self.end()
+            elif self._follows_best and self._watch.has_new_best():
+                try:
+                    self._switch(await asyncio.to_thread(load_policy, self._watch.folder, None))
+                except InputError as error:
+                    logger.warning("a simulation has ended: %s", error.cause)
+                    self.end()
+
+    async def _follow(self) -> None:
+        while not self.ended:
+            await asyncio.sleep(LOOK_INTERVAL)
+            await self.refresh()
+
+    def _switch(self, policy: LoadedPolicy) -> None:
+        self._simulation.require_fit(policy.controller)
 
         def switch() -> None:
-            self._simulation.switch(controller)
-            self.checkpoint = checkpoint
+            self._simulation.switch(policy.controller)
+            self.policy = policy
 
         self._chores.put(switch)
-
-    def _age(self, frame: int) -> float:
-        return (self.interlock.frame - frame) * self._simulation.dt
-
-    def _arm(self, viewer: int, frame: int) -> None:
-        """A request that the network has delayed must not clear a stop that came after it."""
-        self.interlock.require_driver(viewer)
-        if frame <= self.interlock.latched_after or not 0 <= self._age(frame) <= LATCH_AFTER:
-            raise InputError(
-                "the stop stays, since that request did not come from an up-to-date frame.",
-                "Re-arm again, with the newest frame.",
-            )
-        self.interlock.arm(viewer)
 
     def _run(self) -> None:
         due = monotonic()
@@ -163,9 +183,9 @@ class Session:
         while not self._chores.empty():
             self._chores.get()()
         with self._lock:
-            wish = interlock.wish()
-            interlock.frame += 1
+            wish = interlock.step()
             seq, driver, stop = interlock.seq, interlock.driver, interlock.stop
+            must_let_go, seat_free = interlock.must_let_go, interlock.seat_free
         if not self._paused and not simulation.step({**wish.inputs, "command": wish.velocity}):
             simulation.reset()
             with self._lock:
@@ -174,12 +194,16 @@ class Session:
             **vars(simulation.motion()),
             frame=interlock.frame,
             command=wish.velocity,
+            inputs={name: list(values) for name, values in wish.inputs.items()},
+            must_let_go=must_let_go,
             seq=seq,
             driver=driver,
+            seat_free=seat_free,
             viewers=len(self.viewers),
             stop=stop,
             paused=self._paused,
-            checkpoint=self.checkpoint,
+            checkpoint=self.policy.checkpoint,
+            policy_sha256=self.policy.sha256,
         )
 
     def _publish(self, frame: int, text: str) -> None:

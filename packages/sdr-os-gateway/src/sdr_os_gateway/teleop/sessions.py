@@ -11,8 +11,9 @@ from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.shelf import own_file
+from sdr_os_gateway.teleop.policies import RunWatch, load_policy
 from sdr_os_gateway.teleop.session import Session
-from sdr_os_gateway.teleop.simulation import Simulation, load_controller
+from sdr_os_gateway.teleop.simulation import Simulation
 
 
 class Sessions:
@@ -34,9 +35,11 @@ class Sessions:
         """Everyone who opens a run shares one simulation of it."""
         async with self._opening:
             session = next((each for each in self.all() if each.run_id == run_id), None)
-            if session is None:
+            if session:
+                await session.refresh()
+            if session is None or session.ended:
                 session = await self._start(run_id, checkpoint)
-            elif checkpoint not in (None, session.checkpoint):
+            elif checkpoint not in (None, session.policy.checkpoint):
                 raise RefusedError(
                     HTTPStatus.CONFLICT,
                     "this run's simulation is using another policy.",
@@ -74,7 +77,8 @@ class Sessions:
 
     def _build(self, run_id: str, checkpoint: int | None) -> Session:
         folder = self._archive.folder(run_id)
-        if checkpoint is None and not folder.onnx.exists():
+        watch, follows_best = RunWatch(folder), checkpoint is None
+        if follows_best and not folder.onnx.exists():
             latest = latest_checkpoint(folder)
             if latest is None:
                 raise RefusedError(
@@ -85,7 +89,8 @@ class Sessions:
             robot = read_robot(folder.robot)
         if not own_file(folder, robot.model):
             raise InputError(f"{robot.model} is not among this run's files.")
+        policy = load_policy(folder, checkpoint)
         # MuJoCo reports a model that it cannot compile as a ValueError.
         with reading(robot.model):
-            simulation = Simulation(robot, load_controller(folder, checkpoint))
-            return Session(run_id, folder, simulation, checkpoint, self._gauges)
+            simulation = Simulation(robot, policy.controller)
+            return Session(run_id, watch, simulation, policy, self._gauges, follows_best)

@@ -1,7 +1,6 @@
 """One robot in the exact physics of the walk test, under an exported policy."""
 
 from collections.abc import Mapping, Sequence
-from http import HTTPStatus
 
 import numpy as np
 
@@ -10,14 +9,9 @@ from sdr_os.api.engine import EXACT_STEP
 from sdr_os.math.rotations import local_gravity, to_local
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
-from sdr_os.policy.export import to_onnx
 from sdr_os.robots.proportions import Proportions
-from sdr_os.runs.checkpoints import Checkpoint
-from sdr_os.runs.folder import RunFolder
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os_gateway.refusals import RefusedError
-from sdr_os_gateway.runs.views import checkpoints
 from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7
@@ -26,19 +20,6 @@ CONTACT_SHARE = 0.02
 """A foot is down when it bears this share of the robot's weight."""
 ABYSS = 2.0
 """This far below the lowest ground, m, a robot has walked off the terrain's edge."""
-
-
-def load_controller(folder: RunFolder, checkpoint: int | None) -> OnnxController:
-    """A checkpoint's policy, exported as it would be for a robot; or the run's best."""
-    if checkpoint is None:
-        return OnnxController.read(folder.onnx)
-    if path := checkpoints(folder).get(checkpoint):
-        return OnnxController(to_onnx(Checkpoint.read(path).policy))
-    raise RefusedError(
-        HTTPStatus.NOT_FOUND,
-        f"this run has no checkpoint at {checkpoint:,} steps.",
-        "Training keeps only its newest checkpoints.",
-    )
 
 
 class Simulation:
@@ -68,6 +49,8 @@ class Simulation:
         metadata = controller.metadata
         if (metadata["joints"], metadata["control_dt"]) != (self.robot.joint_names, self.dt):
             raise InputError(f"that policy was not trained for this {self.robot.name}.")
+        if metadata["input_ranges"] != self.controller.metadata["input_ranges"]:
+            raise InputError("that policy was trained for other commands than this one.")
 
     def reset(self) -> None:
         self._engine.reset(np.ones(1, bool), standing_pose(self.robot, 1, self._engine.arrays))

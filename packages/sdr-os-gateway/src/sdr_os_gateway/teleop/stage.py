@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Terrain
+from sdr_os.api import Robot, Terrain
 from sdr_os.robots.model import load_model
 from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.wire import Outgoing
@@ -48,16 +48,21 @@ class Input(Outgoing):
     rest: list[float]
 
 
-class Stage(Outgoing):
+class Scenery(Outgoing):
+    """All that is drawn."""
+
     robot: str
-    task: str
-    control_dt: float
     base: int | None
     """The body to follow; null for a robot that is fixed to the world."""
     shapes: list[Shape]
     meshes: dict[int, Mesh]
     ground: Ground | None
     """Null for a level plane."""
+
+
+class Stage(Scenery):
+    task: str
+    control_dt: float
     feet: list[str]
     effort_limits: dict[str, float]
     """By joint, in the order of a frame's torques."""
@@ -67,18 +72,23 @@ class Stage(Outgoing):
     """The policy's further inputs."""
 
 
-def describe(simulation: Simulation) -> Stage:
-    robot, metadata = simulation.robot, simulation.controller.metadata
-    model, terrain = load_model(robot).compile(), simulation.terrain
+def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None) -> Scenery:
     shapes = [_shape(model, geom) for geom in _drawn(model)]
-    return Stage(
+    return Scenery(
         robot=robot.name,
-        task=metadata["task"],
-        control_dt=simulation.dt,
         base=model.body(robot.base).id if robot.base else None,
         shapes=shapes,
         meshes={each: _mesh(model, each) for each in {s.mesh for s in shapes} if each is not None},
         ground=_ground(terrain) if terrain else None,
+    )
+
+
+def describe(simulation: Simulation) -> Stage:
+    robot, metadata = simulation.robot, simulation.controller.metadata
+    return Stage(
+        **vars(scenery(robot, load_model(robot).compile(), simulation.terrain)),
+        task=metadata["task"],
+        control_dt=simulation.dt,
         feet=[foot.name for foot in robot.feet],
         effort_limits={joint.name: joint.effort_limit for joint in robot.joints},
         velocity_range=metadata["input_ranges"].get("command"),

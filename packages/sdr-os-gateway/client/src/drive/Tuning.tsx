@@ -1,0 +1,55 @@
+import type { Signal } from "@preact/signals";
+import { figure, words } from "../format";
+import type { Schema } from "../gateway/api";
+import { Preference } from "../input/preferences";
+import { along } from "../input/shaping";
+import { Slider } from "../parts/Slider";
+import type { Link } from "./link";
+
+export type Inputs = Record<string, number[]>;
+type Props = { link: Link; stage: Schema["Stage"]; inputs: Signal<Inputs> };
+
+/** The speed, and a slider for each element of the policy's further inputs. */
+export function Tuning({ link, stage, inputs }: Props) {
+  const sliders = Object.entries(stage.inputs).flatMap(([name, { ranges, rest }]) => {
+    const obeyed = link.shown.value?.inputs[name] ?? rest;
+    const values = link.driving ? (inputs.value[name] ?? rest) : obeyed;
+    return ranges.map((range, index) => {
+      const [lowest, highest] = range;
+      const label = words(ranges.length > 1 ? `${name} ${index + 1}` : name);
+      const value = values[index] ?? 0;
+      const change = (share: number) => {
+        inputs.value = { ...inputs.value, [name]: values.with(index, along(range, share)) };
+      };
+      // In shares of its range, so that the steps reach both ends, whatever they are.
+      return (
+        <Slider
+          key={label}
+          label={label}
+          range={[0, 1]}
+          value={(value - lowest) / (highest - lowest) || 0}
+          text={figure(value)}
+          disabled={!link.driving}
+          onChange={change}
+        >
+          <small class="spread">
+            {figure(lowest)} <span>now {figure(obeyed[index])}</span> {figure(highest)}
+          </small>
+        </Slider>
+      );
+    });
+  });
+  return (
+    <section>
+      {stage.velocity_range && <Preference name="speed" />}
+      {sliders}
+      {sliders.length > 0 && (
+        <small>
+          {link.driving
+            ? "Applied only while a control is held. The H key holds without moving."
+            : "Only the driver can move this."}
+        </small>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,22 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Scenery } from "./robot";
+import { show } from "./view";
+
+type Props = { scenery: Scenery; poses: () => number[] | undefined };
+
+/** A robot in 3D, or the reason why it cannot be drawn. */
+export function Viewport({ scenery, poses }: Props) {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [failed, setFailed] = useState(false);
+  useEffect(
+    () => show(canvas.current as HTMLCanvasElement, scenery, poses, () => setFailed(true)),
+    [],
+  );
+  return failed ? (
+    <p class="undrawn" role="note">
+      The 3D view needs WebGL 2, which this browser does not offer. Everything else works.
+    </p>
+  ) : (
+    <canvas ref={canvas} aria-label={`${scenery.robot} in simulation`} />
+  );
+}

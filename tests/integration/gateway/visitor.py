@@ -1,0 +1,141 @@
+"""A person at the console, in any browser."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+from time import monotonic, sleep
+from urllib.request import ProxyHandler, Request, build_opener
+
+PATIENCE = 12
+BUTTONS = {"A": 0, "B": 1, "X": 2, "Y": 3, "bumper": 4, "Menu": 9}
+
+# A gamepad that the test moves, and a note of the newest frame and the way that it came.
+RIGGING = """
+const buttons = Array.from({ length: 17 }, () => ({ pressed: false }));
+window.pad = { id: "Scripted", index: 0, axes: [0, 0, 0, 0], buttons };
+window.pads = [pad];
+navigator.getGamepads = () => pads;
+window.sent = 0;
+window.asked = [];
+for (const road of [WebSocket, RTCDataChannel]) {
+  const send = road.prototype.send;
+  road.prototype.send = function (text) {
+    const { type, seq } = JSON.parse(text);
+    if (type === "drive") [window.sent, window.sentBy] = [seq, road.name];
+    else if (type !== "seen") asked.push(type);
+    this.addEventListener("message", note);
+    send.call(this, text);
+  };
+}
+function note({ data, target }) {
+  const message = JSON.parse(data);
+  if (message.type === "frame") [window.latest, window.cameBy] = [message, target.constructor.name];
+}
+window.faults = [];
+addEventListener("error", ({ message }) => faults.push(message));
+window.control = (name) =>
+  [...document.querySelectorAll("a, button, input, select, [data-stick]")].find((each) =>
+    (each.ariaLabel ?? each.dataset.stick ?? each.textContent).trim().startsWith(name),
+  );
+"""
+
+
+def wait_for(condition, explain=lambda: "it never happened"):
+    deadline = monotonic() + PATIENCE
+    while not (found := condition()):
+        assert monotonic() < deadline, explain()
+        sleep(0.05)
+    return found
+
+
+def ask(link, route):
+    """What the gateway at this printed link answers."""
+    address, _, token = link.partition("#token=")
+    request = Request(f"{address}api/{route}", headers={"Authorization": f"Bearer {token}"})
+    with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
+        return json.load(reply)
+
+
+class Visitor:
+    def __init__(self, tab):
+        self.tab, self.evaluate = tab, tab.evaluate
+
+    def until(self, condition):
+        wait_for(
+            lambda: self.evaluate(f"Boolean({condition})"),
+            lambda: f"never {condition}. The page says: {self.text()}",
+        )
+
+    def text(self):
+        return self.evaluate("document.body.innerText")
+
+    def reads(self, words):
+        self.until(f"document.body?.innerText.includes({json.dumps(words)})")
+
+    def place(self, name, across=0.5, down=0.5):
+        """A point on the control of that name, once it can be used."""
+        self.until(f"control('{name}') && !control('{name}').disabled")
+        self.evaluate(f"control('{name}').scrollIntoView({{ block: 'nearest' }})")
+        box = self.evaluate(f"control('{name}').getBoundingClientRect().toJSON()")
+        return round(box["x"] + across * box["width"]), round(box["y"] + down * box["height"])
+
+    def click(self, name, across=0.5):
+        self.tab.click_at(*self.place(name, across))
+
+    def tap(self, name, finger):
+        self.tab.touch(finger, *self.place(name))
+        self.tab.lift(finger)
+
+    def hold(self, key):
+        self.tab.key(key, down=True)
+
+    def release(self, key):
+        self.tab.key(key, down=False)
+
+    def press(self, key):
+        self.hold(key)
+        self.release(key)
+
+    def button(self, name, pressed):
+        """Of the gamepad."""
+        self.evaluate(f"pad.buttons[{BUTTONS[name]}].pressed = {json.dumps(pressed)}")
+
+    def heard(self):
+        """The newest frame, once the gateway has had all that the page knows now."""
+        sent = self.evaluate("sent")
+        self.until(f"latest.seq > {sent + 2}")
+        return self.evaluate("latest")
+
+    def take_the_controls(self):
+        self.click("Take the controls")
+        self.until("!control('Let go').disabled")
+        self.heard()
+
+    def rearm(self):
+        self.click("Re-arm")
+        self.until("latest.stop === null")
+        self.heard()
+
+    def drive_forward(self):
+        self.hold("w")
+        self.until("latest.command[0] > 0")
+
+
+@contextmanager
+def _between(start, end):
+    subprocess.run(start.split(), check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(end.split(), check=True)
+
+
+def cut_link():
+    """Every packet is lost, and nothing is closed: what walking out of Wi-Fi range does."""
+    return _between("tc qdisc add dev lo root pfifo limit 0", "tc qdisc del dev lo root")
+
+
+def cut_webrtc():
+    """Its address leads nowhere, while the WebSocket on loopback goes on."""
+    route = "local 10.99.0.1 dev console0 table local"
+    return _between(f"ip route del {route}", f"ip route add {route}")
