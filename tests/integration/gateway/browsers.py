@@ -30,7 +30,7 @@ FIREFOX_PREFERENCES = {
 
 class ChromiumTab:
     def __init__(self, page):
-        self._page, self._fingers = page, {}
+        self._page, self._fingers, self._keys, self.closed = page, {}, set(), False
         self._protocol = page.context.new_cdp_session(page)
 
     def go(self, url):
@@ -40,9 +40,15 @@ class ChromiumTab:
         self._page.reload()
 
     def close(self):
-        if not self._page.is_closed():
-            with self._page.expect_event("close"):
-                self._page.close(run_before_unload=True)
+        with self._page.expect_event("close"):
+            self._page.close(run_before_unload=True)
+        self.closed = True
+
+    def let_go(self):
+        while self._keys:
+            self._page.keyboard.up(self._keys.pop())
+        for finger in list(self._fingers):
+            self.lift(finger)
 
     def evaluate(self, expression):
         return self._page.evaluate(f"() => ({expression})")
@@ -51,6 +57,7 @@ class ChromiumTab:
         self._page.set_viewport_size({"width": width, "height": height})
 
     def key(self, name, down):
+        self._keys.add(name)
         (self._page.keyboard.down if down else self._page.keyboard.up)(name)
 
     def click_at(self, x, y, button=0):
@@ -67,12 +74,11 @@ class ChromiumTab:
         self._protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [*points]})
 
 
-@contextmanager
-def chromium_profile(browser, script):
-    """Gives the way to open tabs that share their storage, and run `script` first."""
-    with browser.new_context(has_touch=True) as context:
-        context.add_init_script(script)
-        yield lambda: ChromiumTab(context.new_page())
+def chromium_tabs(browser, script):
+    """The way to open tabs that share their storage, and run `script` before each page."""
+    context = browser.new_context(has_touch=True)
+    context.add_init_script(script)
+    return lambda: ChromiumTab(context.new_page())
 
 
 class Firefox:
@@ -90,7 +96,8 @@ class Firefox:
 
 
 @contextmanager
-def running_firefox(program, profile):
+def firefox_tabs(program, profile, script):
+    """As `chromium_tabs`, for as long as Firefox runs."""
     from websockets.sync.client import connect
 
     lines = [f"user_pref({json.dumps(pair)[1:-1]});\n" for pair in FIREFOX_PREFERENCES.items()]
@@ -106,7 +113,9 @@ def running_firefox(program, profile):
         try:
             address = _address(process, profile / "WebDriverBiDiServer.json", log)
             with connect(address, proxy=None, open_timeout=120, ping_interval=None) as socket:
-                yield Firefox(socket)
+                firefox = Firefox(socket)
+                firefox.ask("script.addPreloadScript", functionDeclaration=f"() => {{{script}}}")
+                yield lambda: FirefoxTab(firefox)
         finally:
             process.terminate()
 
@@ -122,10 +131,10 @@ def _address(process, announcement, log):
 
 
 class FirefoxTab:
-    def __init__(self, firefox, user):
-        self._firefox = firefox
+    def __init__(self, firefox):
+        self._firefox, self.closed = firefox, False
         # In a window of its own, since Firefox slows the timers of a tab that is behind another.
-        made = firefox.ask("browsingContext.create", type="window", userContext=user)
+        made = firefox.ask("browsingContext.create", type="window")
         self._context = made["context"]
 
     def go(self, url):
@@ -136,6 +145,10 @@ class FirefoxTab:
 
     def close(self):
         self._ask("browsingContext.close")
+        self.closed = True
+
+    def let_go(self):
+        self._ask("input.releaseActions")
 
     def evaluate(self, expression):
         answer = self._firefox.ask(
@@ -171,14 +184,3 @@ class FirefoxTab:
 
     def _ask(self, method, **params):
         return self._firefox.ask(method, context=self._context, **params)
-
-
-@contextmanager
-def firefox_profile(firefox, script):
-    user = firefox.ask("browser.createUserContext")["userContext"]
-    try:
-        function = f"() => {{{script}}}"
-        firefox.ask("script.addPreloadScript", functionDeclaration=function, userContexts=[user])
-        yield lambda: FirefoxTab(firefox, user)
-    finally:
-        firefox.ask("browser.removeUserContext", userContext=user)

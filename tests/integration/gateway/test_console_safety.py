@@ -2,7 +2,9 @@
 
 import shutil
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
+from time import sleep
 
 import pytest
 
@@ -17,7 +19,7 @@ pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
 from sdr_os_gateway.runs.shelf import Shelf
 
-from .browsers import chromium_profile, firefox_profile, running_firefox
+from .browsers import chromium_tabs, firefox_tabs
 from .visitor import RIGGING, Visitor, ask, cut_link, cut_webrtc, wait_for
 
 pytestmark = pytest.mark.slow
@@ -25,6 +27,7 @@ pytestmark = pytest.mark.slow
 CROUCH = Path(__file__).parents[3] / "examples" / "tasks" / "crouch.py"
 DESKTOP, PHONE = (900, 600), (844, 390)
 STILL = [0, 0, 0]
+NUMBERS = count()
 
 
 @pytest.fixture(scope="module")
@@ -44,31 +47,38 @@ def link(serve, croucher):
 
 
 @pytest.fixture
-def run(croucher, request):
+def run(croucher):
     """A copy for this test alone, so that it has a simulation to itself."""
-    folder = shutil.copytree(croucher, croucher.with_name(f"run-{id(request)}"))
+    folder = shutil.copytree(croucher, croucher.with_name(f"run-{next(NUMBERS)}"))
     yield RunFolder(folder)
     shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
-def profile(request, launch_chromium, tmp_path_factory):
+def open_tab(request, launch_chromium, tmp_path_factory):
     if request.param == "chromium":
         with launch_chromium("--disable-gpu", "--disable-software-rasterizer") as browser:
-            yield lambda: chromium_profile(browser, RIGGING)
+            yield chromium_tabs(browser, RIGGING)
     elif program := shutil.which("firefox-esr") or shutil.which("firefox"):
-        with running_firefox(program, tmp_path_factory.mktemp("firefox")) as firefox:
-            yield lambda: firefox_profile(firefox, RIGGING)
+        with firefox_tabs(program, tmp_path_factory.mktemp("firefox"), RIGGING) as opener:
+            yield opener
     else:
         pytest.skip("Firefox is not on the PATH")
 
 
+@pytest.fixture(scope="module")
+def spare_tabs(open_tab):
+    """Opening a tab takes seconds, so each test leaves its own to the next."""
+    return []
+
+
 @pytest.fixture
-def visit(profile, link, run):
-    """Opens a tab on the run's simulation."""
+def visit(open_tab, spare_tabs, link, run):
+    """Opens the run's simulation."""
 
     def arrive(size=DESKTOP):
-        visitor = Visitor(open_tab())
+        visitor = Visitor(spare_tabs.pop() if spare_tabs else open_tab())
+        visitors.append(visitor)
         visitor.tab.resize(*size)
         visitor.tab.go(link)
         visitor.until("location.hash === '#/runs'")
@@ -76,8 +86,13 @@ def visit(profile, link, run):
         visitor.until("window.latest")
         return visitor
 
-    with profile() as open_tab:
-        yield arrive
+    visitors = []
+    yield arrive
+    for visitor in visitors:
+        if not visitor.tab.closed:
+            visitor.tab.let_go()
+            visitor.tab.go("about:blank")
+            spare_tabs.append(visitor.tab)
 
 
 @pytest.fixture
@@ -159,11 +174,9 @@ def test_a_further_input_counts_only_while_held_and_heard(driver, run):
     driver.click("Height", across=0.01)
     driver.until(f"latest.inputs.height?.[0] === {0.7 * tall}")
 
+    # The cut also parts the test from Firefox. It must outlast the wait before the stop latches.
     with cut_link():
-        driver.reads("This picture is stale")
-        # Not a check: the cut must outlast the two seconds after which the stop latches.
-        driver.evaluate("setTimeout(() => { window.waited = true }, 2200)")
-        driver.until("window.waited")
+        sleep(2.5)
     driver.reads("Stop latched")
     if driver.evaluate("latest.driver") is None:
         driver.take_the_controls()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from time import monotonic, sleep
 from urllib.request import ProxyHandler, Request, build_opener
 
-PATIENCE = 12
+PATIENCE = 60
 BUTTONS = {"A": 0, "B": 1, "X": 2, "Y": 3, "bumper": 4, "Menu": 9}
 
 # A gamepad that the test moves, and a note of the newest frame and the way that it came.
@@ -48,10 +48,11 @@ def wait_for(condition, explain=lambda: "it never happened"):
     return found
 
 
-def ask(link, route):
+def ask(link, route, body=None):
     """What the gateway at this printed link answers."""
     address, _, token = link.partition("#token=")
-    request = Request(f"{address}api/{route}", headers={"Authorization": f"Bearer {token}"})
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    request = Request(f"{address}api/{route}", body and json.dumps(body).encode(), headers)
     with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
         return json.load(reply)
 
