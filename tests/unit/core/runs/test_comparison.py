@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from sdr_os.plugins.registry import installed
+
 FORMULA = '=HYPERLINK("x")<b>é'
 
 
@@ -59,6 +61,50 @@ def test_an_edited_robot_is_a_difference(cli, add_run):
         file.write("# edited\n")
     variants = json.loads(cli("runs", "compare", "all", "--json").out)
     assert [list(variant["settings"]) for variant in variants] == [["robot"], ["robot"]]
+
+
+def test_the_table_has_names_defaults_the_best_and_a_caution(cli, add_run):
+    task = installed().tasks["balance"].build(installed().robots["cartpole"].load())
+    term, reward = next(iter(task.rewards.items()))
+    add_run("heavy", 30, rewards={term: 77.0})
+    add_run("plain", 10, ppo={"gamma": 0.5})
+    add_run("never", None, rewards={term: 78.0})
+    shown = cli("runs", "compare", "all", "--plot=a.html").out
+    rows = shown.splitlines()[2:6]
+    assert [row.split()[0] for row in rows] == ["plain", "heavy", "never", "(defaults)"]
+    assert f"{reward.weight} (default)" in rows[0]
+    assert {
+        str(reward.weight),
+        str(tomllib.loads(Path("all/heavy/config.toml").read_text())["ppo"]["gamma"]),
+    } <= set(rows[3].split())
+    for text in (shown, Path("a.html").read_text("utf-8")):
+        assert "Best: plain. It passed in the fewest seconds." in text
+        assert "Reward weights differ" in text
+
+
+def test_of_runs_that_did_not_pass_the_nearest_is_first(cli, add_run):
+    for name, value in (("far", 5.0), ("near", 1.5), ("unfinished", 0)):
+        path = add_run(name, None, engine=name) / "receipt.json"
+        checks = [{"name": "lean", "condition": "calm", "value": value, "limit": 1.0}]
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"checks": checks}))
+    path.unlink()
+    shown = cli("runs", "compare", "all").out
+    assert [row.split()[0] for row in shown.splitlines()[2:5]] == ["near", "far", "unfinished"]
+    assert ("150% of its limit" in shown, "Best: near. None passed" in shown) == (True, True)
+
+
+def test_edited_files_are_told_by_their_differences_and_not_by_hashes(cli, add_run):
+    for seconds, (name, source) in enumerate({"a": "x = 1", "b": "x = 2"}.items(), 1):
+        run = add_run(name, seconds, task="task.py")
+        (run / "task.py").write_text(f"raise SystemExit\n{source}\n")
+    robot = tomllib.loads((run / "robot" / "robot.toml").read_text())
+    joint = robot["joints"][0]
+    before, joint["kp"] = joint["kp"], 123.0
+    (run / "robot" / "robot.toml").write_text(tomli_w.dumps(robot))
+    shown = cli("runs", "compare", "all").out
+    assert f"cartpole of a: joints.{joint['name']}.kp is 123.0, not {before}." in shown
+    assert "task.py of b differs from task.py of a: it drops `x = 1`; it adds `x = 2`." in shown
+    assert "@" not in shown
 
 
 def test_a_damaged_run_is_named_and_the_rest_are_compared(cli, add_run):

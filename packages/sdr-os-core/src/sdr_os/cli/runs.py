@@ -121,6 +121,8 @@ def compare(
 
 
 def print_comparison(variants: list[Variant]) -> None:
-    from sdr_os.runs.comparison_files import table
+    from sdr_os.runs.comparison_files import remarks, table
 
     output.print_table(*table(variants))
+    for remark in remarks(variants):
+        out.print(remark)

@@ -4,14 +4,19 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from math import inf
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple, Self
 
-from sdr_os.api import InputError
+from sdr_os.api import InputError, Settings, Verdict
 from sdr_os.config.sources import flatten
 from sdr_os.files import read_toml
+from sdr_os.plugins.registry import installed
+from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.listing import find_runs
 from sdr_os.runs.receipt import Receipt, file_sha256
@@ -40,16 +45,34 @@ class Run:
     receipt: Receipt | None
     """None until it has finished."""
 
+    @property
+    def name(self) -> str:
+        return self.folder.path.resolve().name
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """What each setting is when it is left alone. Empty for a task file, which is not run."""
+        registry = installed()
+        with suppress(InputError):
+            robot = read_robot(self.folder.robot)
+            descriptor = registry.tasks[str(self.settings.get("task"))]
+            task = descriptor.build(robot)
+            weights = {name: reward.weight for name, reward in task.rewards.items()}
+            layers = [Settings().model_dump(), descriptor.defaults, task.defaults]
+            layers.append({"rewards": weights, "task": None, "backend": None})
+            if "command_range" not in self.settings:
+                layers.append({"command_range": robot.command_range})
+            if backend := registry.backends.get(str(self.settings.get("backend"))):
+                layers += [backend.defaults, {"engine": backend.engine, "learner": backend.learner}]
+            return {key: value for layer in layers for key, value in flatten(layer)}
+        return {}
+
 
 @dataclass(frozen=True)
 class Variant:
     settings: dict[str, Any]
     """Only those in which the variants differ."""
     runs: list[Run]
-
-    @property
-    def label(self) -> str:
-        return ", ".join(f"{key}={as_text(x)}" for key, x in self.settings.items()) or "all runs"
 
     @property
     def finished(self) -> list[Receipt]:
@@ -70,6 +93,18 @@ class Variant:
     @property
     def steps_to_pass(self) -> list[int]:
         return [each.steps_to_pass for each in self.passed if each.steps_to_pass is not None]
+
+    @property
+    def strain(self) -> float | None:
+        """The worst check as a share of its limit: the median over the finished runs."""
+        strains = [Verdict(each.checks).strain for each in self.finished if each.checks]
+        return median(strains) if strains else None
+
+    @property
+    def merit(self) -> tuple[float, float, float]:
+        """Sorts the most reliable first, then the quickest, then the nearest to passing."""
+        strain = inf if self.strain is None else self.strain
+        return -(self.pass_rate or 0), median(self.seconds_to_pass or [0]), strain
 
     def figures(self) -> dict[str, float | None]:
         """By the names that CSV and JSON use."""
@@ -99,15 +134,14 @@ def runs_at(paths: Iterable[Path]) -> list[RunFolder]:
 
 
 def compare(folders: Iterable[RunFolder]) -> list[Variant]:
-    """The most reliable first, and then the quickest. A damaged run is named and left out."""
+    """The best first. A damaged run is named and left out."""
     runs = []
     for folder in folders:
         try:
-            runs.append(_read(folder))
+            runs.append(read_run(folder))
         except InputError as error:
             logger.warning("%s That run is left out.", error.cause)
-    keys = dict.fromkeys(key for run in runs for key in run.settings)
-    differing = [key for key in keys if len({as_text(run.settings.get(key)) for run in runs}) > 1]
+    differing = differing_keys(runs)
     alike = defaultdict(list)
     for run in runs:
         alike[tuple(as_text(run.settings.get(key)) for key in differing)].append(run)
@@ -115,7 +149,12 @@ def compare(folders: Iterable[RunFolder]) -> list[Variant]:
         Variant({key: same[0].settings.get(key) for key in differing}, same)
         for same in alike.values()
     ]
-    return sorted(variants, key=lambda v: (-(v.pass_rate or 0), median(v.seconds_to_pass or [0])))
+    return sorted(variants, key=lambda variant: variant.merit)
+
+
+def differing_keys(runs: Sequence[Run]) -> list[str]:
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    return [key for key in keys if len({as_text(run.settings.get(key)) for run in runs}) > 1]
 
 
 def as_text(value: Any) -> str:
@@ -125,7 +164,7 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
-def _read(folder: RunFolder) -> Run:
+def read_run(folder: RunFolder) -> Run:
     settings = {key: x for key, x in flatten(read_toml(folder.config)) if key not in IGNORED}
     receipt = Receipt.read(folder.receipt) if folder.receipt.exists() else None
     # Every run gives its copies the same names, so tell them apart by their contents.

@@ -15,6 +15,7 @@ import numpy as np
 from sdr_os.api import InputError
 from sdr_os.files import write_whole
 from sdr_os.runs import charts
+from sdr_os.runs import comparison_words as words
 from sdr_os.runs.comparison import Run, Spread, Variant, as_text
 from sdr_os.runs.metrics import Row, read_rows
 from sdr_os.runs.report import templates
@@ -28,17 +29,29 @@ NOT_TEXT = re.compile(r"\s*[-=+@.\d]|[\t\r\n]")
 
 def table(variants: Sequence[Variant]) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, for people."""
-    headings = [*variants[0].settings, "passed", "seconds to pass", "steps to pass"]
+    keys, runs = list(variants[0].settings), _runs(variants)
+    results = ["passed", "seconds to pass", "steps to pass", "worst check"]
     rows = [
         [
-            *map(as_text, variant.settings.values()),
+            words.names(variant),
+            *(words.value_of(key, variant.runs[0], runs) for key in keys),
             _passes(variant),
             _spread(variant.seconds_to_pass, ",.1f"),
             _spread(variant.steps_to_pass, ",.0f"),
+            "-" if variant.strain is None else f"{variant.strain:.0%} of its limit",
         ]
         for variant in variants
     ]
-    return headings, rows
+    if any(defaults := [words.default_of(key, runs) for key in keys]):
+        rows.append(["(defaults)", *defaults, *[""] * len(results)])
+    return ["runs", *keys, *results], rows
+
+
+def remarks(variants: Sequence[Variant]) -> list[str]:
+    """The sentences that go under the table."""
+    runs = _runs(variants)
+    ranking = [words.best_of(variants)[1]] if len(variants) > 1 else []
+    return [*ranking, *words.cautions(runs), *words.file_changes(runs)]
 
 
 def write_csv(variants: Sequence[Variant], path: Path) -> None:
@@ -50,7 +63,11 @@ def write_csv(variants: Sequence[Variant], path: Path) -> None:
 
 
 def write_page(variants: Sequence[Variant], path: Path) -> None:
-    logs = {variant.label: [_rows(run) for run in variant.runs] for variant in variants}
+    labels = _labels(variants)
+    logs = {
+        label: [_rows(run) for run in variant.runs]
+        for label, variant in zip(labels, variants, strict=True)
+    }
     curves = [
         charts.line_chart(title, "steps", {label: _typical(x, name) for label, x in logs.items()})
         for title, name in CURVES.items()
@@ -58,9 +75,22 @@ def write_page(variants: Sequence[Variant], path: Path) -> None:
     times = np.array([0.0, *(time for each in variants for time in each.seconds_to_pass)])
     page = templates().get_template("comparison.html")
     axis = charts.Axis.covering(times, (0, 100))
-    write_whole(
-        path, page.render(variants=variants, table=table(variants), curves=curves, axis=axis)
-    )
+    text = {"labels": labels, "table": table(variants), "remarks": remarks(variants)}
+    write_whole(path, page.render(variants=variants, curves=curves, axis=axis, **text))
+
+
+def _runs(variants: Sequence[Variant]) -> list[Run]:
+    return [run for variant in variants for run in variant.runs]
+
+
+def _labels(variants: Sequence[Variant]) -> list[str]:
+    """Numbered, since runs in different folders may share a name."""
+    runs = _runs(variants)
+    settings = [
+        ", ".join(f"{key}={words.value_of(key, each.runs[0], runs)}" for key in each.settings)
+        for each in variants
+    ]
+    return [f"{place}. {text or 'all runs'}" for place, text in enumerate(settings, 1)]
 
 
 def _passes(variant: Variant) -> str:
