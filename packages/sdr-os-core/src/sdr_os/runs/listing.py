@@ -61,9 +61,14 @@ def _read(folder: RunFolder) -> RunSummary:
         robot=str(read_toml(folder.robot).get("name", "")),
         backend=str(config.get("backend", "")),
     )
-    if folder.receipt.exists():
-        receipt = Receipt.read(folder.receipt)
-        summary = replace(summary, steps=receipt.steps, seconds=receipt.seconds)
-        return replace(summary, status="passed" if receipt.passed else "failed")
-    last = {"steps": 0.0, "seconds": 0.0} | last_row(folder.metrics)
-    return replace(summary, steps=int(last["steps"]), seconds=last["seconds"])
+    if not folder.receipt.exists():
+        last = {"steps": 0.0, "seconds": 0.0} | last_row(folder.metrics)
+        return replace(summary, steps=int(last["steps"]), seconds=last["seconds"])
+    receipt = Receipt.read(folder.receipt)
+    summary = replace(summary, steps=receipt.steps, seconds=receipt.seconds)
+    # A run that passed keeps its receipt while it trains more, and when that is stopped.
+    with suppress(InputError):
+        last = {"steps": 0.0, "seconds": 0.0} | last_row(folder.metrics)
+        if last["steps"] > receipt.steps:
+            summary = replace(summary, steps=int(last["steps"]), seconds=last["seconds"])
+    return summary if live else replace(summary, status="passed" if receipt.passed else "failed")

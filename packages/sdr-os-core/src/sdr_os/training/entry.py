@@ -129,10 +129,12 @@ def resume(
     """
     started, folder = perf_counter(), RunFolder.open(Path(run))
     stored, changes = sources.from_file(folder.config), _changes(settings or {}, steps)
-    if folder.receipt.exists():
+    receipt = Receipt.read(folder.receipt) if folder.receipt.exists() else None
+    if receipt:
         resolve(in_force([changes]))
-        receipt = Receipt.read(folder.receipt)
-        if steps is None or steps <= receipt.steps:
+        # A run that passed may have been stopped on its way to more steps.
+        planned = resolve(in_force([stored])).training.steps if receipt.passed else None
+        if (steps or planned or 0) <= receipt.steps:
             logger.info("%s has already finished, after %s steps", run, f"{receipt.steps:,}")
             return Result.of(folder, receipt)
         if not checkpoint_paths(folder):
@@ -150,9 +152,27 @@ def resume(
             folder.remove_partial_files()
             trainer = Trainer(rig, folder, checkpoint or _first_networks(rig), stop, started)
             logger.info("resuming %s after %s steps", run, f"{trainer.tally.steps:,}")
-            folder.receipt.unlink(missing_ok=True)
+            if receipt and receipt.passed and trainer.selector.standing.passed:
+                progress = _keeping_receipt(trainer, receipt.policy_steps, progress)
+            else:
+                folder.receipt.unlink(missing_ok=True)
             write_config(folder, plan.settings)
             return _lead(trainer, progress)
+
+
+def _keeping_receipt(
+    trainer: Trainer, policy_steps: int, progress: Callable[[Progress], None] | None
+) -> Callable[[Progress], None]:
+    """Only a policy that passes replaces one that did, and the receipt must follow it."""
+
+    def follow(latest: Progress) -> None:
+        nonlocal policy_steps
+        if trainer.selector.standing.best_steps != policy_steps:
+            policy_steps = write_ending(trainer, trainer.selector.conclude()).policy_steps
+        if progress:
+            progress(latest)
+
+    return follow
 
 
 def _lead(trainer: Trainer, progress: Callable[[Progress], None] | None) -> Result:
