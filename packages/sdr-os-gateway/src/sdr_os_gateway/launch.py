@@ -17,6 +17,7 @@ import uvicorn
 from sdr_os.api import InputError
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.app import CONSOLE, NO_CONSOLE, create_app
+from sdr_os_gateway.connections import PATIENCE
 from sdr_os_gateway.runs.tickets import Tickets
 from sdr_os_gateway.server import Server
 from sdr_os_gateway.settings import GatewaySettings
@@ -25,6 +26,7 @@ from sdr_os_gateway.wire import MOST_BYTES
 logger = logging.getLogger("sdr_os.gateway")
 
 SHORTEST_SAFE_TOKEN = 16
+KERNEL_UNSENT = 32 << 10
 
 
 def launch(runs: Path, host: str, port: int, settings: GatewaySettings) -> None:
@@ -40,6 +42,8 @@ def launch(runs: Path, host: str, port: int, settings: GatewaySettings) -> None:
             log_level="warning",
             ws_max_size=MOST_BYTES,
             ws_per_message_deflate=False,
+            ws_ping_interval=PATIENCE,
+            ws_ping_timeout=PATIENCE,
             timeout_graceful_shutdown=3,
         )
         server: Server = Server(config)
@@ -69,6 +73,9 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from error
     # Connections inherit this. asyncio sets it only on sockets that it made itself.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    # Or the kernel would take megabytes for each client that does not read, and hide that from us.
+    with suppress(AttributeError, OSError):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, KERNEL_UNSENT)
     return listener
 
 

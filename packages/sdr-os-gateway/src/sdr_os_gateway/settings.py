@@ -32,6 +32,8 @@ class GatewaySettings(Section):
     """Trainings that may wait for their turn."""
     sessions: int = Field(default=4, ge=1)
     """Simulations that run at once."""
+    viewers: int = Field(default=128, ge=1, le=400)
+    """Drivers and watchers at once, of all simulations together."""
     request_rate: int = Field(default=100, ge=1)
     """HTTP requests a second, from all clients together."""
     webrtc: bool | None = None

@@ -4,7 +4,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Self
 
-from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect, status
 
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.refusals import RefusedError
@@ -18,6 +18,10 @@ from sdr_os_gateway.teleop.stage import Stage
 from sdr_os_gateway.wire import Incoming, Outgoing
 
 PROTOCOL = "sdr-os.v1"
+CLOSINGS = {
+    HTTPStatus.NOT_FOUND: SESSION_ENDED,
+    HTTPStatus.TOO_MANY_REQUESTS: status.WS_1013_TRY_AGAIN_LATER,
+}
 
 
 class NewSession(Incoming):
@@ -78,8 +82,9 @@ def session_routes(sessions: Sessions, settings: GatewaySettings, gauges: Gauges
         await socket.accept(PROTOCOL if PROTOCOL in socket.scope["subprotocols"] else None)
         try:
             session = sessions.find(session_id)
+            sessions.require_room(settings.viewers)
         except RefusedError as error:
-            code, reason = SESSION_ENDED, error.cause
+            code, reason = CLOSINGS[error.status], error.cause
         else:
             with session.watching() as viewer:
                 code, reason = await Link(socket, session, viewer, settings, gauges).serve()

@@ -48,6 +48,11 @@ class Sessions:
             session.expect_viewer()
             return session
 
+    def require_room(self, most_viewers: int) -> None:
+        if sum(len(session.viewers) for session in self.all()) >= most_viewers:
+            cause = f"all {most_viewers} places for viewers are taken (SDR_OS_GATEWAY__VIEWERS)."
+            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, cause)
+
     def close(self) -> None:
         for session in self.all():
             session.end()
