@@ -4,6 +4,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from sdr_os.api import Probe
+
 TOKEN = "open-sesame"
 
 
@@ -44,6 +46,10 @@ def named(gateway):
     return lambda name: next(r for r in gateway.get("/api/runs").json() if r["name"] == name)
 
 
+def stand_in_probe(backend):
+    return Probe(reason="it is not asked") if backend.isolate_probe else backend.probe(0, False)
+
+
 @pytest.fixture
 def trainer(monkeypatch, tmp_path):
     """Puts a shell script in the place of `python -m sdr_os train`."""
@@ -55,6 +61,11 @@ def trainer(monkeypatch, tmp_path):
         path.write_text(f"#!/bin/sh\n{script}\n")
         path.chmod(0o755)
         monkeypatch.setattr(sys, "executable", str(path))
+        # The other backends are probed by a child, which would be this script too.
+        monkeypatch.setattr(
+            "sdr_os.training.backends.probe_all",
+            lambda backends: {each.name: stand_in_probe(each) for each in backends},
+        )
 
     return install
 

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from contextlib import ExitStack
 
@@ -83,6 +85,16 @@ def test_a_crash_shows_its_cause_until_it_is_dismissed(trainer, serve, eventuall
         ({"settings": {"rewards.": "x"}}, "rewards"),
         ({"settings": {"network.actor": "[" * 100}}, "network.actor"),
         ({"settings": {"network.actor": "[{}]"}}, "network.actor"),
+        ({"backend": "cpu", "settings": {"device": 1}}, "Leave out device."),
+        ({"settings": {"training.envs": 1, "training.horizon": 1}}, "training.horizon is 1."),
+        ({"settings": {"envs": 4}}, "Did you mean 'training.envs'?"),
+        ({"settings": {"pp.gamma": 0.9}}, "Did you mean 'ppo.gamma'?"),
+        ({"settings": {"--set ppo.gamma": 0.9}}, "Did you mean 'ppo.gamma'?"),
+        ({"settings": {"seed": 1}}, "a field of its own"),
+        ({"settings": {"ppo.clip": "1e\u22121"}}, "minus or dash. Write ppo.clip=1e-1"),
+        ({"settings": {"network.activation": '"elu"'}}, "quotation marks"),
+        ({"settings": {"network.actor": "[8,\xa08]"}}, "space. Write network.actor=[8, 8]"),
+        ({"name": "a/b"}, "letters, digits"),
     ],
 )
 def test_a_bad_order_is_refused_and_leaves_nothing(trainer, gateway, tmp_path, order, words):
@@ -90,6 +102,7 @@ def test_a_bad_order_is_refused_and_leaves_nothing(trainer, gateway, tmp_path, o
     response = gateway.post("/api/runs", json={"task": "balance", **order})
     assert response.status_code == 422
     assert words in " ".join(response.json().values())
+    assert not re.search(r"--\w|pattern|\(settings\)", response.json()["fix"])
     assert not (tmp_path / "runs").exists()
 
 
@@ -208,6 +221,19 @@ def test_a_run_that_crashed_without_a_folder_has_nothing_to_resume(trainer, gate
     run = start(gateway, "a").json()["id"]
     eventually(lambda: statuses(gateway) == {"a": "crashed"})
     assert "before it began" in gateway.post(f"/api/runs/{run}/resume").json()["cause"]
+
+
+def test_a_passed_run_whose_further_training_crashes_can_go_on(
+    trainer, balance_run, gateway, named, eventually
+):
+    trainer("exit 1")
+    folder, url = RunFolder(balance_run), f"/api/runs/{named('balance')['id']}"
+    folder.receipt.write_text(json.dumps(json.loads(folder.receipt.read_text()) | {"passed": True}))
+    assert gateway.post(f"{url}/resume").status_code == 409
+    gateway.post(f"{url}/resume", json={"steps": 999})
+    eventually(lambda: statuses(gateway) == {"balance": "crashed"})
+    folder.config.write_text(folder.config.read_text().replace("steps = 384", "steps = 999"))
+    assert gateway.post(f"{url}/resume").status_code == 202
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.metrics import append_row, read_rows, rewind
 
@@ -24,6 +25,23 @@ def test_a_backend_that_is_missing_says_how_to_mend_it(gateway, monkeypatch):
     monkeypatch.setattr("sdr_os_gateway.catalogue.survey", lambda: [status])
     (backend,) = gateway.get("/api/backends").json()
     assert (backend["available"], backend["fix"]) == (False, "Turn it on.")
+
+
+def test_a_backend_that_is_not_installed_says_how_to_get_it(gateway, monkeypatch):
+    monkeypatch.delitem(installed().backends, "cuda", raising=False)
+    missing = {x["name"]: x["command"] for x in gateway.get("/api/backends/missing").json()}
+    assert (missing["cuda"], "cpu" in missing) == ('pip install ".[cuda]"', False)
+
+
+def test_a_comparison_keeps_a_damaged_run_and_ranks_no_runs_of_different_tasks(
+    balance_run, walk_run, gateway, named
+):
+    (shutil.copytree(walk_run, walk_run.with_name("broken")) / "receipt.json").write_text("{")
+    ids = [named(name)["id"] for name in ("broken", "walk", "balance")]
+    found = gateway.get("/api/comparison", params={"run": ids}).json()
+    assert (found["best"], "differ in task" in found["ranking"]) == (None, True)
+    assert [each["settings"].get("robot") for each in found["entrants"]][2:] == [None]
+    assert {each["settings"].get("robot") for each in found["entrants"][:2]} == {"go2", "cartpole"}
 
 
 def test_a_run_from_the_command_line_is_shown_whole(balance_run, gateway, named):

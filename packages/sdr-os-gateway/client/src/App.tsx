@@ -1,11 +1,13 @@
-import { Cpu, Gamepad2, LineChart, Route } from "lucide-preact";
+import { Bot, Cpu, Gamepad2, LineChart, LogOut, Route } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { BackendsPage } from "./BackendsPage";
 import { DrivePage } from "./drive/DrivePage";
 import { GaragePage } from "./drive/GaragePage";
-import { access, reach } from "./gateway/access";
+import { access, reach, signOut } from "./gateway/access";
 import { ControlsPage } from "./input/ControlsPage";
 import { Toast } from "./parts/Toast";
+import { RobotPage } from "./robots/RobotPage";
+import { RobotsPage } from "./robots/RobotsPage";
 import { route } from "./route";
 import { ComparePage } from "./runs/ComparePage";
 import { RunPage } from "./runs/RunPage";
@@ -14,6 +16,7 @@ import { SignInPage } from "./SignInPage";
 
 const TABS = [
   { page: "runs", label: "Runs", Icon: LineChart },
+  { page: "robots", label: "Robots", Icon: Bot },
   { page: "drive", label: "Drive", Icon: Route },
   { page: "controls", label: "Controls", Icon: Gamepad2 },
   { page: "backends", label: "Backends", Icon: Cpu },
@@ -44,11 +47,28 @@ export function App() {
         </nav>
         {admitted && (
           <span class={`badge ${reach.value === "reached" ? "good" : "bad"}`} role="status">
-            {reach.value === "reached" ? new URL(gateway).host : "No answer from the gateway"}
+            {reach.value === "reached"
+              ? gateway.replace(/^https?:\/\//, "")
+              : "No answer from the gateway"}
           </span>
         )}
+        {admitted && (
+          <button
+            type="button"
+            class="small"
+            aria-label="Sign out"
+            title="Sign out"
+            onClick={signOut}
+          >
+            <LogOut size={15} />
+          </button>
+        )}
       </header>
-      {admitted ? <Page key={[gateway, token, page, id].join()} /> : <SignInPage />}
+      {admitted ? (
+        <Page key={[gateway, token, page, id].join()} />
+      ) : (
+        <SignInPage key={gateway + token} />
+      )}
       <Toast />
     </>
   );
@@ -59,6 +79,8 @@ function Page() {
   switch (page) {
     case "drive":
       return id ? <DrivePage runId={id} /> : <GaragePage />;
+    case "robots":
+      return id ? <RobotPage name={id} /> : <RobotsPage />;
     case "compare":
       return <ComparePage ids={id.split(",")} />;
     case "controls":

@@ -8,20 +8,19 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import PlainTextResponse
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from sdr_os_gateway.catalogue import catalogue_routes
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.prometheus import prometheus_routes
 from sdr_os_gateway.refusals import Problem, answer_with_problems
 from sdr_os_gateway.runs.archive import Archive
-from sdr_os_gateway.runs.routes import run_routes
+from sdr_os_gateway.runs.routes import comparison_routes, run_routes
 from sdr_os_gateway.schema import complete_schema
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.routes import session_routes
 from sdr_os_gateway.teleop.sessions import Sessions
 from sdr_os_gateway.trust import Trust
-from sdr_os_gateway.wire import MOST_BYTES
+from sdr_os_gateway.uploads.routes import upload_routes
 
 CONSOLE = Path(__file__).parent / "static" / "index.html"
 NO_CONSOLE = (
@@ -60,8 +59,10 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     api = APIRouter(prefix="/api", responses={"4XX": {"model": Problem, "description": "Refused"}})
-    api.include_router(catalogue_routes())
+    api.include_router(catalogue_routes(archive.shelf.robots))
+    api.include_router(upload_routes(archive.shelf.robots, ending))
     api.include_router(run_routes(archive, ending))
+    api.include_router(comparison_routes(archive))
     api.include_router(session_routes(sessions, settings, gauges))
     app.include_router(api)
     app.include_router(prometheus_routes(archive, sessions, gauges))
@@ -70,7 +71,6 @@ def create_app(
     complete_schema(app)
 
     # The last one added sees a request first, so that a hosted console can read its refusals.
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BYTES)
     app.add_middleware(Trust, settings=settings, exposed=exposed)
     app.add_middleware(
         CORSMiddleware,

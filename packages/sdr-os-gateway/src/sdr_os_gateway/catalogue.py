@@ -8,6 +8,9 @@ from fastapi import APIRouter
 
 from sdr_os.plugins.probes import survey
 from sdr_os.plugins.registry import installed
+from sdr_os_gateway.installation import Installable, Installation
+from sdr_os_gateway.uploads.routes import readable_uploads
+from sdr_os_gateway.uploads.store import RobotStore
 from sdr_os_gateway.wire import Outgoing
 
 
@@ -40,8 +43,9 @@ class Backend(Entry):
     version: str
 
 
-def catalogue_routes() -> APIRouter:
+def catalogue_routes(store: RobotStore) -> APIRouter:
     router, probing = APIRouter(tags=["catalogue"]), Lock()
+    installation = Installation()
 
     @router.get("/health")
     async def health() -> Health:
@@ -49,9 +53,10 @@ def catalogue_routes() -> APIRouter:
 
     @router.get("/backends")
     def list_backends() -> list[Backend]:
-        """Probe every installed backend. The one that `auto` likes most comes first."""
+        """Probe every backend that is installed now, the one that `auto` likes most first."""
         # A probe may be a subprocess that loads a driver, so surveys take turns.
         with probing:
+            installation.refresh()
             found = survey()
         return [
             Backend(
@@ -63,12 +68,23 @@ def catalogue_routes() -> APIRouter:
             for each in found
         ]
 
+    @router.get("/backends/missing")
+    def list_missing_backends() -> list[Installable]:
+        """The backends of SDR_OS that are not installed, and how to get them."""
+        with probing:
+            installation.refresh()
+            return installation.missing_backends()
+
     @router.get("/tasks")
     async def list_tasks() -> list[Task]:
         return [Task(**vars(task)) for task in installed().tasks.values()]
 
     @router.get("/robots")
-    async def list_robots() -> list[Entry]:
-        return [Entry(**vars(robot)) for robot in installed().robots.values()]
+    def list_robots() -> list[Entry]:
+        """Those that are installed, and then those that were uploaded."""
+        return [Entry(**vars(robot)) for robot in installed().robots.values()] + [
+            Entry(name=each.name, summary=f"Uploaded as {each.file}")
+            for each in readable_uploads(store)
+        ]
 
     return router

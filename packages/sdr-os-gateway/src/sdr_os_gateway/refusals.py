@@ -11,7 +11,11 @@ from starlette.exceptions import HTTPException
 
 from sdr_os.api import InputError
 from sdr_os.errors import SdrError
-from sdr_os_gateway.wire import MOST_BYTES, Outgoing, Text
+from sdr_os_gateway.wire import Outgoing, Text, most_bytes
+
+NAME_RULE = (
+    "Use up to 60 letters, digits, spaces, dots and dashes. Begin and end with a letter or a digit."
+)
 
 
 class Problem(Outgoing):
@@ -32,13 +36,15 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> InputError:
     if errors[0]["type"] == "json_invalid":
         return InputError("the message is not valid JSON.", f"{errors[0]['ctx']['error'][:200]}.")
     place = ".".join(str(part) for part in errors[0]["loc"] if part != "body")[:80]
-    return InputError(f"{place or 'the message'} is not valid.", f"{errors[0]['msg'][:200]}.")
+    fix = f"{errors[0]['msg'][:200]}."
+    if errors[0]["type"] == "string_pattern_mismatch":
+        fix = NAME_RULE if place == "name" else "It holds a character that cannot be there."
+    return InputError(f"{place or 'the message'} is not valid.", fix)
 
 
-def too_large() -> RefusedError:
-    return RefusedError(
-        HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the body is over {MOST_BYTES} bytes.", "Send less."
-    )
+def too_large(path: str) -> RefusedError:
+    cause = f"the body is over {most_bytes(path)} bytes."
+    return RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, cause, "Send less.")
 
 
 def to_response(error: SdrError) -> JSONResponse:
@@ -65,8 +71,8 @@ def answer_with_problems(app: FastAPI) -> None:
         return to_response(RefusedError(HTTPStatus.NOT_FOUND, cause, "Was its folder moved?"))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(_: Request, error: HTTPException) -> JSONResponse:
+    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-            return to_response(too_large())
+            return to_response(too_large(request.url.path))
         problem = Problem(cause=f"{error.detail}.")
         return JSONResponse(problem.model_dump(), error.status_code, error.headers)

@@ -9,13 +9,14 @@ from secrets import compare_digest
 from urllib.parse import unquote, urlsplit
 
 from starlette.datastructures import MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sdr_os_gateway.rate import RateLimit
 from sdr_os_gateway.refusals import RefusedError, to_response, too_large
 from sdr_os_gateway.settings import GatewaySettings
-from sdr_os_gateway.wire import MOST_BYTES
+from sdr_os_gateway.wire import most_bytes
 
 GUARDED = ("/api", "/metrics")
 """The console's own files hold no secret, and a browser fetches them before it has the token."""
@@ -54,6 +55,7 @@ class Trust:
         if scope["type"] != "lifespan":
             try:
                 self._check(HTTPConnection(scope))
+                handle = RequestBodyLimitMiddleware(self._app, most_bytes(scope["path"]))
             except RefusedError as error:
                 handle = to_response(error)
         await handle(scope, receive, send_with_headers)
@@ -78,8 +80,8 @@ class Trust:
             self._check_origin(request.headers.get("origin"), host)
         # Starlette's own limit would answer this in plain text.
         length = request.headers.get("content-length", "")
-        if length.isdecimal() and float(length) > MOST_BYTES:
-            raise too_large()
+        if length.isdecimal() and float(length) > most_bytes(request.scope["path"]):
+            raise too_large(request.scope["path"])
         # Counted last, so that a stranger cannot use up the allowance.
         if not STOP.fullmatch(request.scope["path"]) and not self._rate.admit():
             raise RefusedError(

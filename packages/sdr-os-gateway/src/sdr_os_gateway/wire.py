@@ -5,11 +5,17 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from sdr_os.api import Section
+from sdr_os_gateway.uploads.limits import MOST_UPLOAD_BYTES
 
 MOST_BYTES = 16 * 1024
 
 Text = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="replace").decode())]
 """Text that may quote a file's name, which need not be valid Unicode."""
+
+
+def most_bytes(path: str) -> int:
+    """How large the body of a request to `path` may be."""
+    return MOST_UPLOAD_BYTES if path == "/api/uploads" else MOST_BYTES
 
 
 class Incoming(Section):

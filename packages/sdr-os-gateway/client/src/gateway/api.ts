@@ -1,5 +1,5 @@
 import createClient from "openapi-fetch";
-import { access, reach } from "./access";
+import { type Access, access, reach } from "./access";
 import type { components, paths } from "./schema";
 
 export type Schema = components["schemas"];
@@ -12,9 +12,25 @@ const UNREACHABLE = {
   fix: "Is sdr-os serve running, and the tunnel up? A console hosted apart must be among its origins.",
 };
 
-export function api() {
-  const { gateway, token } = access.peek();
+export const REFUSED = { cause: "that token was refused.", fix: "Each launch makes a new one." };
+const KNOCK_PATIENCE = 15_000;
+
+export function api({ gateway, token }: Access = access.peek()) {
   return createClient<paths>({ baseUrl: gateway, headers: { Authorization: `Bearer ${token}` } });
+}
+
+/** What stands in the way of signing in like this, if anything. */
+export async function knock(given: Access): Promise<Problem | undefined> {
+  if (!/^[!-~]+$/.test(given.token)) {
+    return { cause: "that is not a token.", fix: "It is what follows #token= in the link." };
+  }
+  const signal = AbortSignal.timeout(KNOCK_PATIENCE);
+  const reply = await api(given)
+    .GET("/api/health", { signal })
+    .catch(() => undefined);
+  if (reply?.data?.status === "ok") return undefined;
+  if (reply?.response.status === 401) return REFUSED;
+  return { cause: `no gateway answers at ${given.gateway}.`, fix: UNREACHABLE.fix };
 }
 
 export function ofRun(id: string) {

@@ -11,10 +11,12 @@ type Props = {
   /** Gets the fields that are filled in. On a problem the form stays, with all that was typed. */
   onSubmit: (fields: Fields) => Promise<Problem | undefined>;
   onClose: () => void;
+  /** For a form that remembers what was typed. */
+  onClear?: () => void;
   children: ComponentChildren;
 };
 
-export function FormDialog({ title, action, onSubmit, onClose, children }: Props) {
+export function FormDialog({ title, action, onSubmit, onClose, onClear, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [state, setState] = useState<{ busy?: boolean; problem?: Problem }>({});
   useEffect(() => dialog.current?.showModal(), []);
@@ -35,6 +37,12 @@ export function FormDialog({ title, action, onSubmit, onClose, children }: Props
         {children}
         <Notice problem={state.problem} />
         <footer class="row end">
+          {state.busy && <span class="spinner" role="progressbar" aria-label="Working" />}
+          {onClear && (
+            <button type="button" onClick={onClear}>
+              Clear
+            </button>
+          )}
           <button type="button" onClick={onClose}>
             Cancel
           </button>

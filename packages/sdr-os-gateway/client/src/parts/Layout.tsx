@@ -1,17 +1,18 @@
 import { ChevronLeft, type LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { sentence } from "../format";
 import type { Answer } from "../gateway/api";
 import { Notice } from "./Notice";
 
 type Titled = { title: string; children?: ComponentChildren };
 
-export function Heading(props: Titled & { lead: ComponentChildren; back?: boolean }) {
+export function Heading(props: Titled & { lead: ComponentChildren; back?: string }) {
   return (
     <header class="heading">
       <div>
         {props.back && (
-          <a class="back" href="#/runs">
-            <ChevronLeft size={15} /> Runs
+          <a class="back" href={`#/${props.back}`}>
+            <ChevronLeft size={15} /> {sentence(props.back)}
           </a>
         )}
         <h1>{props.title}</h1>

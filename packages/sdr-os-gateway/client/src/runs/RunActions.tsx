@@ -1,6 +1,6 @@
 import { Download, Play, Route, Square, X } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { api, ask, ofRun, type Schema } from "../gateway/api";
+import { api, ask, ofRun, type Problem, type Schema } from "../gateway/api";
 import type { operations } from "../gateway/schema";
 import { FormDialog } from "../parts/FormDialog";
 import { toast } from "../parts/Toast";
@@ -39,11 +39,11 @@ export function RunActions({ run, onDone }: { run: Run; onDone: () => void }) {
         </button>
       )}
       {halted && onDisk && !run.result && (
-        <button type="button" onClick={() => resume().then(toast)}>
+        <button type="button" onClick={() => setExtending(true)}>
           <Play size={16} /> Resume
         </button>
       )}
-      {run.result && !run.has_job && (
+      {run.result && !run.has_job && run.status !== "running" && (
         <button type="button" onClick={() => setExtending(true)}>
           <Play size={16} /> Train more
         </button>
@@ -58,27 +58,40 @@ export function RunActions({ run, onDone }: { run: Run; onDone: () => void }) {
           <Route size={16} /> Drive
         </a>
       )}
-      {extending && (
-        <FormDialog
-          title="Train more"
-          action="Go on"
-          onSubmit={({ steps }) => resume(Number(steps))}
-          onClose={() => setExtending(false)}
-        >
-          <label>
-            Steps in all
-            <input
-              name="steps"
-              type="number"
-              required
-              min={run.steps + 1}
-              defaultValue={2 * run.steps}
-            />
-            <small>It has done {run.steps.toLocaleString("en")}. The best policy is kept.</small>
-          </label>
-        </FormDialog>
-      )}
+      {extending && <MoreSteps run={run} onSubmit={resume} onClose={() => setExtending(false)} />}
     </>
+  );
+}
+
+type MoreProps = {
+  run: Run;
+  onSubmit: (steps?: number) => Promise<Problem | undefined>;
+  onClose: () => void;
+};
+
+function MoreSteps({ run, onSubmit, onClose }: MoreProps) {
+  const planned = Number(run.settings["training.steps"]);
+  const further = run.result ? 2 * run.steps : undefined;
+  return (
+    <FormDialog
+      title={run.result ? "Train more" : "Resume"}
+      action="Go on"
+      onSubmit={({ steps }) => onSubmit(steps ? Number(steps) : undefined)}
+      onClose={onClose}
+    >
+      <label>
+        Steps in all
+        <input
+          name="steps"
+          type="number"
+          required={Boolean(run.result)}
+          min={run.steps + 1}
+          placeholder={planned ? "As planned" : "Until it passes"}
+          defaultValue={planned > run.steps ? planned : further}
+        />
+        <small>It has done {run.steps.toLocaleString("en")}. The best policy is kept.</small>
+      </label>
+    </FormDialog>
   );
 }
 

@@ -24,7 +24,7 @@ export function RunPage({ id }: { id: string }) {
     <main class="page">
       {run && (
         <Heading
-          back
+          back="runs"
           title={run.name}
           lead={
             <>

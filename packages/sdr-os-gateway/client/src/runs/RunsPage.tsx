@@ -85,6 +85,9 @@ function RunRow({ run, chosen, onToggle }: RowProps) {
         <a href={`#/runs/${run.id}`}>
           <b>{run.name}</b>
           <small>{run.problem || describe(run)}</small>
+          <small class="folded">
+            {figure(run.steps)} steps · {duration(run.seconds)} · {moment(run.started)}
+          </small>
         </a>
       </td>
       <td>

@@ -3,27 +3,37 @@ import { sentence } from "../format";
 import { api, ask } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { type Fields, FormDialog } from "../parts/FormDialog";
+import { amend, BLANK, type Draft, draft } from "./draft";
 
 export function StartDialog({ onClose }: { onClose: () => void }) {
   const tasks = useAnswer(() => api().GET("/api/tasks")).data ?? [];
   const robots = useAnswer(() => api().GET("/api/robots")).data ?? [];
   const backends = useAnswer(() => api().GET("/api/backends")).data ?? [];
-  const [chosen, setChosen] = useState<{ task?: string; robot?: string }>({});
-  const task = tasks.find((each) => each.name === chosen.task) ?? tasks[0];
-  const robot = robots.find((each) => each.name === (chosen.robot ?? task?.robot));
+  const task = tasks.find((each) => each.name === draft.value.task) ?? tasks[0];
+  const named = (name?: string) => robots.find((each) => each.name === name);
+  const robot = named(draft.value.robot) ?? named(task?.robot);
+  // Settings that are left from the last time must not be hidden.
+  const [expanded] = useState(Boolean(draft.peek().settings));
   return (
-    <FormDialog title="New run" action="Start training" onSubmit={start} onClose={onClose}>
-      <Choice name="task" among={tasks} value={task} onChange={(task) => setChosen({ task })} />
+    <FormDialog
+      title="New run"
+      action="Start training"
+      onSubmit={start}
+      onClose={onClose}
+      onClear={() => amend(BLANK)}
+    >
       <Choice
-        name="robot"
-        among={robots}
-        value={robot}
-        onChange={(robot) => setChosen({ ...chosen, robot })}
+        name="task"
+        among={tasks}
+        value={task}
+        // One task's own robot gives way to the next one's.
+        onChange={(task) => amend({ task, robot: isOwn(robot, tasks) ? "" : draft.value.robot })}
       />
+      <Choice name="robot" among={robots} value={robot} onChange={(robot) => amend({ robot })} />
       <div class="pair">
         <label>
           Backend
-          <select name="backend">
+          <select {...field("backend")}>
             <option value="">Best available</option>
             {backends.map(({ name, available, device }) => (
               <option key={name} value={name} disabled={!available}>
@@ -34,12 +44,12 @@ export function StartDialog({ onClose }: { onClose: () => void }) {
         </label>
         <label>
           Steps
-          <input name="steps" type="number" min="1" placeholder="Until it passes" />
+          <input {...field("steps")} type="number" min="1" placeholder="Until it passes" />
         </label>
         <label>
           Name
           <input
-            name="name"
+            {...field("name")}
             maxLength={60}
             pattern="[\p{L}\p{N}_ .\-]*"
             title="Letters, digits, spaces, dots and dashes"
@@ -48,15 +58,15 @@ export function StartDialog({ onClose }: { onClose: () => void }) {
         </label>
         <label>
           Seed
-          <input name="seed" type="number" min="0" placeholder="0" />
+          <input {...field("seed")} type="number" min="0" placeholder="0" />
         </label>
       </div>
-      <details>
+      <details open={expanded}>
         <summary>More settings</summary>
         <label>
-          <small>One on each line, as --set takes them.</small>
+          <small>One on each line, as name=value.</small>
           <textarea
-            name="settings"
+            {...field("settings")}
             aria-label="Settings"
             rows={3}
             spellcheck={false}
@@ -66,6 +76,16 @@ export function StartDialog({ onClose }: { onClose: () => void }) {
       </details>
     </FormDialog>
   );
+}
+
+function field(name: keyof Draft) {
+  const onInput = ({ currentTarget }: { currentTarget: { value: string } }) =>
+    amend({ [name]: currentTarget.value });
+  return { name, value: draft.value[name], onInput };
+}
+
+function isOwn(robot: Entry | undefined, tasks: { robot: string }[]): boolean {
+  return tasks.some((task) => task.robot === robot?.name);
 }
 
 type Entry = { name: string; summary: string };
@@ -93,8 +113,11 @@ function Choice({ name, among, value, onChange }: ChoiceProps) {
 async function start({ task = "", steps, seed, settings = "", ...named }: Fields) {
   const lines = settings.split("\n").filter((line) => line.trim());
   const pairs = lines.map((line) => line.split(/=(.*)/, 2).map((part) => part.trim()));
-  const bare = pairs.find(([, value]) => !value);
-  if (bare) return { cause: `'${bare[0]}' has no value.`, fix: "Write dotted.key=value." };
+  const bare = lines.find((_, index) => !(pairs[index]?.[0] && pairs[index][1]));
+  if (bare) {
+    const fix = "Write a name, an equals sign and a value, such as training.envs=512.";
+    return { cause: `'${bare.trim()}' is not of the form name=value.`, fix };
+  }
   const body = {
     ...named,
     task,
@@ -103,6 +126,9 @@ async function start({ task = "", steps, seed, settings = "", ...named }: Fields
     settings: Object.fromEntries(pairs),
   };
   const { data, problem } = await ask(() => api().POST("/api/runs", { body }));
-  if (data) location.assign(`#/runs/${data.id}`);
+  if (data) {
+    amend({ name: "" });
+    location.assign(`#/runs/${data.id}`);
+  }
   return problem;
 }

@@ -42,7 +42,7 @@ export function TestResult({ result }: { result: Schema["Result"] }) {
   );
 }
 
-function Figure({ text, passed }: Schema["Cell"]) {
+export function Figure({ text, passed }: Schema["Cell"]) {
   if (!text) return <td class="soft">{NOTHING}</td>;
   const Icon = passed ? Check : X;
   return (

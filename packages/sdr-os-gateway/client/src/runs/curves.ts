@@ -5,7 +5,11 @@ export type Curve = { metric: string; title: string; note?: string };
 
 const HEADLINES: Curve[] = [
   { metric: "reward", title: "Reward", note: "per step" },
-  { metric: "test/strain", title: "Distance from passing", note: "1 is at the limit" },
+  {
+    metric: "test/strain",
+    title: "Distance from passing",
+    note: "lower is better; 1 is at the limit",
+  },
   { metric: "linear_error", title: "Speed error", note: "m/s" },
   { metric: "turn_error", title: "Turn error", note: "rad/s" },
   { metric: "lean", title: "Lean", note: "rad" },

@@ -43,7 +43,7 @@ class Archive:
         return folder.path / name
 
     def start(self, order: Start) -> RunDetail:
-        order.check()
+        order.check(self.shelf.robots)
         return self.run(self.queue.submit(order.name or self._free_name(order), order))
 
     def resume(self, run_id: str, order: Resume) -> RunDetail:
@@ -56,7 +56,10 @@ class Archive:
                 "this run crashed before it began, so there is nothing to resume.",
                 "Mend the cause, and start it again.",
             )
-        if run.result and (order.steps or 0) <= run.steps:
+        # A run that passed may have been stopped on its way to more steps.
+        planned = run.settings.get("training.steps", "")
+        steps = order.steps or (int(planned) if planned.isdecimal() else 0)
+        if run.result and (steps <= run.steps or not (order.steps or run.result.passed)):
             raise RefusedError(
                 HTTPStatus.CONFLICT,
                 f"this run has finished, after {run.steps:,} steps.",

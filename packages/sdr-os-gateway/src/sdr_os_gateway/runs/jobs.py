@@ -1,9 +1,7 @@
 """Training as a queue of subprocesses."""
 
 import logging
-import os
 import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -14,10 +12,13 @@ from typing import Literal
 from sdr_os.api import InputError
 from sdr_os.files import reading
 from sdr_os.runs.folder import RunFolder
+from sdr_os.runs.receipt import Receipt
+from sdr_os_gateway.children import start_child
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.orders import Resume, Start
 from sdr_os_gateway.runs.shelf import Shelf
 from sdr_os_gateway.runs.tickets import Ticket, Tickets
+from sdr_os_gateway.runs.typed import without_flags
 from sdr_os_gateway.settings import GatewaySettings
 
 logger = logging.getLogger("sdr_os.gateway")
@@ -26,7 +27,6 @@ FINISHED = (0, 1)
 """The exit statuses of a training that reached its end: it passed its test, or did not."""
 CHECKPOINT_PATIENCE = 60.0
 ORPHAN_INTERVAL = 0.5
-NICENESS = 10
 
 
 @dataclass
@@ -96,7 +96,7 @@ class JobQueue:
     def submit(self, name: str, order: Start | Resume) -> str:
         """Queue a job for the folder `name`, and give the run's id."""
         job = self._job(Ticket(name=name, order=order))
-        order.arguments(job.folder)
+        self._arguments(order, job)
         with self._lock:
             active = {each.id for each in self._jobs.values() if each.state != "crashed"}
             if job.id in active or (isinstance(order, Start) and job.folder.path.exists()):
@@ -131,6 +131,11 @@ class JobQueue:
         folder = self._shelf.folder_named(ticket.name)
         return Job(self._shelf.id_of(folder), ticket, folder)
 
+    def _arguments(self, order: Start | Resume, job: Job) -> list[str]:
+        if isinstance(order, Start):
+            return order.arguments(job.folder, self._shelf.robots)
+        return order.arguments(job.folder)
+
     def _advance(self) -> None:
         for job in list(self._jobs.values()):
             running = self._orphans + sum(each.process is not None for each in self._jobs.values())
@@ -149,23 +154,11 @@ class JobQueue:
                     "That run is untouched. Dismiss this, and start again under another name.",
                 )
             order = Resume()
-        command = [sys.executable, "-P", "-m", "sdr_os", "train", *order.arguments(job.folder)]
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("SDR_OS_GATEWAY__")}
+        command = ["sdr_os", "train", *self._arguments(order, job)]
         job.ticket.spawned = True
         self._tickets.save(job.id, job.ticket)
         with self._tickets.log(job.id).open("wb") as log:
-            # In a group of its own, so that Ctrl-C reaches the gateway alone.
-            job.process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                env=environment,
-                process_group=0,
-            )
-        # Training takes every core, and must not take the simulations' turn.
-        with suppress(AttributeError, OSError):
-            os.setpriority(os.PRIO_PROCESS, job.process.pid, NICENESS)
+            job.process = start_child(command, log)
         job.watcher = Thread(target=self._watch, args=(job, job.process), daemon=True)
         job.watcher.start()
 
@@ -173,7 +166,7 @@ class JobQueue:
         status = process.wait()
         with self._lock:
             job.process = None
-            if job.stopping or (status in FINISHED and job.folder.receipt.exists()):
+            if job.stopping or (status in FINISHED and _is_complete(job)):
                 self._forget(job)
             elif not self._closing:
                 self._fail(job, self._last_words(job, status))
@@ -195,7 +188,7 @@ class JobQueue:
             log = path.read_text("utf-8", errors="replace")
             _, found, message = f"\n{log}".rpartition("\nerror: ")
             if found:
-                return message.strip()[:2000]
+                return without_flags(message.strip()[:2000])
         return f"training ended with status {status}. Its output is in {path}."
 
     def _fail(self, job: Job, reason: str) -> None:
@@ -207,6 +200,14 @@ class JobQueue:
     def _forget(self, job: Job) -> None:
         del self._jobs[job.id]
         self._tickets.remove(job.id)
+
+
+def _is_complete(job: Job) -> bool:
+    """A run that passed keeps its receipt while it trains more, so that alone proves nothing."""
+    try:
+        return Receipt.read(job.folder.receipt).steps >= (job.ticket.order.steps or 0)
+    except InputError:
+        return False
 
 
 def _halt(process: subprocess.Popen[bytes]) -> None:

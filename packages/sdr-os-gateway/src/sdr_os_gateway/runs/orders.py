@@ -1,4 +1,4 @@
-"""What a request may ask training to do. It names installed things, and never a file."""
+"""What a request may ask training to do. It names what the gateway has, and never a file."""
 
 import json
 from http import HTTPStatus
@@ -7,20 +7,21 @@ from typing import Annotated
 from pydantic import Field
 
 from sdr_os.api import InputError
-from sdr_os.config.resolve import check_names, resolve
-from sdr_os.config.sources import flatten, from_mapping, parse_assignments
+from sdr_os.config.sources import flatten, from_environment, from_mapping, parse_assignments
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
+from sdr_os.robots.lookup import find_robot
 from sdr_os.runs.folder import RunFolder
-from sdr_os.training.plan import chosen_robot
+from sdr_os.training.plan import make_plan
 from sdr_os_gateway.refusals import RefusedError
+from sdr_os_gateway.runs.typed import OPEN_SETTINGS, SOURCE, check_spelling, in_the_forms_words
+from sdr_os_gateway.uploads.store import RobotStore
 from sdr_os_gateway.wire import Incoming
 
 FOLDER_NAME = r"^\w([\w .-]{0,58}\w)?$"
-OPEN_SETTINGS = ("training", "network", "ppo", "rewards", "command_range", "threads", "device")
-"""The settings and groups of settings that cannot name a file."""
 
 Word = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[ -~]+$")]
+Typed = Annotated[str, Field(min_length=1, max_length=100)]
 Steps = Annotated[int, Field(ge=1, le=10**12)]
 
 
@@ -29,7 +30,7 @@ class Start(Incoming):
 
     task: Word
     robot: Word | None = None
-    """By default, the task's own."""
+    """An installed or an uploaded one. By default, the task's own."""
     backend: Word | None = None
     """By default, the best available."""
     engine: Word | None = None
@@ -39,43 +40,47 @@ class Start(Incoming):
     """Run this many steps, pass or not. By default, until the task's test passes."""
     name: str | None = Field(None, pattern=FOLDER_NAME)
     """The run's folder. By default, made of the task, the robot and the time."""
-    settings: dict[Word, bool | int | float | Word | list[int]] = Field({}, max_length=64)
+    settings: dict[Typed, bool | int | float | Typed | list[int]] = Field({}, max_length=64)
     """As `--set` takes them, by dotted name."""
 
-    def arguments(self, folder: RunFolder) -> list[str]:
+    def arguments(self, folder: RunFolder, robots: RobotStore) -> list[str]:
         """For `sdr-os train`. A name that is not installed is refused."""
-        registry = installed()
-        task = registry.tasks[self.task]
-        chosen = {
-            registry.robots.kind: registry.robots[self.robot or task.robot].name,
-            registry.backends.kind: self.backend and registry.backends[self.backend].name,
-            registry.engines.kind: self.engine and registry.engines[self.engine].name,
-            registry.learners.kind: self.learner and registry.learners[self.learner].name,
-        }
-        flags = _flags(**chosen, seed=self.seed, steps=self.steps, out=folder.path)
-        return [task.name, *flags, *(f"--set={each}" for each in self._assignments())]
+        chosen = self._chosen(robots)
+        task, flags = chosen.pop("task"), _flags(**chosen, steps=self.steps, out=folder.path)
+        return [str(task), *flags, *(f"--set={each}" for each in self._assignments())]
 
-    def check(self) -> None:
-        """Refuse bad settings, and a robot that does not suit the task. No backend is probed."""
+    def check(self, robots: RobotStore) -> None:
+        """Make the plan that training will make, and refuse whatever it would."""
+        chosen = self._chosen(robots)
+        with in_the_forms_words():
+            if self.settings:
+                task = installed().tasks[self.task].build(find_robot(str(chosen["robot"])))
+                for key, value in self._texts().items():
+                    check_spelling(key, value, task.rewards)
+            given = parse_assignments(self._assignments())
+            make_plan([from_environment(), *(from_mapping(x, SOURCE) for x in (given, chosen))])
+
+    def _chosen(self, robots: RobotStore) -> dict[str, str | int | None]:
         registry = installed()
         task = registry.tasks[self.task]
-        robot = registry.robots[self.robot or task.robot].name
-        layer = from_mapping(parse_assignments(self._assignments()), "settings")
-        check_names([layer], {})
-        settings = resolve(layer).model_copy(update={"robot": robot})
-        task.build(chosen_robot(task, settings)).reweighted(**settings.rewards).wiring()
+        return {
+            "task": task.name,
+            "robot": robots.argument(self.robot or task.robot),
+            "backend": self.backend and registry.backends[self.backend].name,
+            "engine": self.engine and registry.engines[self.engine].name,
+            "learner": self.learner and registry.learners[self.learner].name,
+            "seed": self.seed,
+        }
+
+    def _texts(self) -> dict[str, str]:
+        return {key: x if isinstance(x, str) else json.dumps(x) for key, x in self.settings.items()}
 
     def _assignments(self) -> list[str]:
+        """Checked again here, since a ticket on disk has not been through `check`."""
         for key in self.settings:
             if key.partition(".")[0] not in OPEN_SETTINGS or "=" in key:
-                raise InputError(
-                    f"'{key}' cannot be set from here.",
-                    f"Choose among {', '.join(OPEN_SETTINGS)}, or use the command line.",
-                )
-        return [
-            f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-            for key, value in self.settings.items()
-        ]
+                raise InputError(f"'{key}' cannot be set from here.")
+        return [f"{key}={value}" for key, value in self._texts().items()]
 
 
 class Resume(Incoming):

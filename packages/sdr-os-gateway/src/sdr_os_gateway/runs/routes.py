@@ -10,12 +10,26 @@ from fastapi import APIRouter, Query, Response
 
 from sdr_os.files import reading
 from sdr_os_gateway.runs.archive import Archive
+from sdr_os_gateway.runs.comparison import Comparison, compare
 from sdr_os_gateway.runs.orders import Resume, Start
 from sdr_os_gateway.runs.pages import CURSOR, MetricsPage, read_page
 from sdr_os_gateway.runs.views import Download, Run, RunDetail
 
 LOOK_INTERVAL = 0.2
 BYTES = "application/octet-stream"
+
+
+def comparison_routes(archive: Archive) -> APIRouter:
+    router = APIRouter(tags=["runs"])
+
+    @router.get("/comparison")
+    def compare_runs(
+        run: Annotated[list[str], Query(min_length=1, max_length=32, description="Runs' ids.")],
+    ) -> Comparison:
+        """Which of these runs is best, and the settings in which they differ."""
+        return compare(archive, run)
+
+    return router
 
 
 def run_routes(archive: Archive, ending: Callable[[], bool]) -> APIRouter:

@@ -1,0 +1,1 @@
+"""Robots that people upload: unpacked, checked and kept beside the runs."""
