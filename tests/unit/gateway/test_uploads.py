@@ -92,6 +92,11 @@ def test_an_archive_brings_its_meshes(opened, mesh):
     assert "converted to STL" in opened(files)
 
 
+def test_a_lone_model_may_lack_the_meshes_that_lay_beside_its_folder(opened):
+    lone = urdf("../meshes/b.obj").encode()
+    assert "touch nothing" in opened(lone, "a.urdf", skip_missing_meshes=True)
+
+
 def test_missing_meshes_and_several_models_are_named_in_the_forms_words(opened, tmp_path):
     files = {"a.urdf": urdf("b.obj"), "other/c.urdf": urdf("b.obj")}
     assert "several models: 'a.urdf', 'other/c.urdf'" in opened(files)

@@ -31,7 +31,9 @@ def unpack(upload: Path, name: str, folder: Path) -> None:
     """`name` is what the file was called on its owner's machine."""
     folder.mkdir(parents=True)
     if Path(name).suffix.lower() != ".zip":
-        shutil.copyfile(upload, folder / PureWindowsPath(name).name)
+        # A level down, since many models name ../meshes, which is then only missing.
+        (folder / "model").mkdir()
+        shutil.copyfile(upload, folder / "model" / PureWindowsPath(name).name)
         return
     try:
         with ZipFile(upload) as archive:
