@@ -263,6 +263,7 @@ def test_a_key_that_was_already_down_must_be_let_go_first(visit):
 
     # Of a key that went down on another page, only the repeats arrive.
     driver.click("Runs")
+    driver.reads("Every training")
     driver.evaluate("history.back()")
     driver.click("Take the controls")
     driver.hold("w")
