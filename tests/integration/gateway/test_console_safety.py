@@ -152,16 +152,15 @@ def test_keys_are_heard_whatever_has_the_focus(driver):
 
 
 def test_enter_rearms_unless_the_button_was_reached_with_tab(driver):
-    driver.click("Pause")
-    driver.until("latest.paused")
+    driver.click("Push")
     driver.press("Space")
     driver.reads("Stop latched")
     driver.press("Enter")
     driver.until("latest.stop === null")
-    assert driver.heard()["paused"]
+    assert driver.evaluate("asked.filter((type) => type === 'push').length") == 1
     driver.press("Tab")
     driver.press("Enter")
-    driver.until("latest.time === 0")
+    driver.until("latest.paused")
 
 
 def test_a_further_input_counts_only_while_held_and_heard(driver, run):
@@ -197,14 +196,19 @@ def test_leaving_frees_the_seat_and_latches_nothing(visit, link, run):
         wait_for(lambda: not session()["has_driver"])
         assert session()["stop"] is None
 
+    def reload_without_a_word():
+        """The last message of a page that is going may never be heard."""
+        driver.evaluate("window.unheard = 'leave'")
+        driver.tab.reload()
+
     def come_back():
         driver.tab.go(f"{link.partition('#')[0]}#/drive/{run_id}")
 
     driver, run_id = visit(), Shelf(run.path.parent).id_of(run)
     leave(lambda: driver.click("Runs"))
     come_back()
-    for _ in range(2):
-        leave(driver.tab.reload)
+    leave(driver.tab.reload)
+    leave(reload_without_a_word)
     leave(lambda: driver.tab.go("about:blank"))
     come_back()
     leave(driver.tab.close)

@@ -21,6 +21,7 @@ for (const road of [WebSocket, RTCDataChannel]) {
   const send = road.prototype.send;
   road.prototype.send = function (text) {
     const { type, seq } = JSON.parse(text);
+    if (type === window.unheard) return;
     if (type === "drive") [window.sent, window.sentBy] = [seq, road.name];
     else if (type !== "seen") asked.push(type);
     this.addEventListener("message", note);

@@ -65,6 +65,7 @@ def upload(gateway, content, filename):
     return gateway.post("/api/uploads", params={"filename": filename}, content=content)
 
 
+@pytest.mark.slow
 def test_a_robot_is_checked_shown_offered_for_training_and_deleted(
     gateway, trainer, eventually, tmp_path
 ):
