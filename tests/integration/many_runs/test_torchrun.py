@@ -28,8 +28,10 @@ def derive(task): return task
 """
 
 
-def test_two_ranks_update_as_one_process_does_on_the_joined_batch(processes):
-    done = processes.run(*TORCHRUN, "--nproc-per-node=2", Path(__file__).with_name("two_ranks.py"))
+@pytest.mark.parametrize("learner", ["jit", "torch"])
+def test_two_ranks_update_as_one_process_does_on_the_joined_batch(processes, learner):
+    script = Path(__file__).with_name("two_ranks.py")
+    done = processes.run(*TORCHRUN, "--nproc-per-node=2", script, learner)
     assert done.returncode == 0, done.stderr
     first, second = (dict(np.load(f"rank{rank}.npz")) for rank in range(2))
     assert not np.array_equal(first["seen/rewards"], second["seen/rewards"])

@@ -1,5 +1,6 @@
 """What each rank does for test_torchrun.py. It leaves what it found in rank<N>.npz."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -26,7 +27,7 @@ def plan_for(envs, *place):
     sizes = {"training.envs": envs, "training.horizon": HORIZON, "ppo.minibatches": MINIBATCHES}
     # A target that the divergence crosses, so that the step size depends on sharing it.
     given = {"task": "walk", "backend": "cpu", "threads": 1, "ppo.kl_target": 0.002, **sizes}
-    return make_plan([from_mapping(given, "test")], *place)
+    return make_plan([from_mapping(given | {"learner": sys.argv[1]}, "test")], *place)
 
 
 def learnt(learner, rollout, seeds):
@@ -56,7 +57,8 @@ def main():
         found = {"start": to_tensors(start), "seen": {"rewards": rollout.rewards}}
         found["shared"] = learnt(rig.learner(start), rollout, [place.rank])
         found["thrice"] = learnt(rig.learner(start), rollout, [1, 2, 3])
-        rig.device = replace(device, arrays=GraphArrays("cpu", FakeGraph, "graphs"))
+        if rig.plan.learner.name == "torch":
+            rig.device = replace(device, arrays=GraphArrays("cpu", FakeGraph, "graphs"))
         found["replayed"] = learnt(rig.learner(start), rollout, [1, 2, 3])
         rig.device = replace(device, group=Alone())
         found["unshared"] = learnt(rig.learner(start), rollout, [place.rank])

@@ -226,7 +226,7 @@ def test_a_value_that_is_changed_from_outside_is_seen(notices):
     assert notices.messages == []
     weights["a"] = 3.0
     np.testing.assert_allclose(bench.results(4), 3 * np.array(before), rtol=1e-6)
-    assert "Python values that change" in notices.text
+    assert "Python values that can change" in notices.text
 
 
 def test_a_constant_that_is_rewritten_is_not_frozen():

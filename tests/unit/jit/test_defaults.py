@@ -3,16 +3,22 @@
 import json
 import shutil
 import tomllib
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from sdr_os.api import Scene
 from sdr_os.config.sources import from_mapping
+from sdr_os.math.arrays import NumpyArrays
+from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import read_builtin, write_robot
+from sdr_os.sim import standing_pose
 from sdr_os.training.plan import make_plan
 from sdr_os.training.rig import Rig
+from sdr_os_jit import plugin
 from sdr_os_jit.compiler import native
 from sdr_os_jit.compiler.targets import Target
 from sdr_os_jit.engine import objections
@@ -65,6 +71,82 @@ def test_a_run_says_once_which_term_is_not_compiled(cli):
     assert tomllib.loads(Path("run/config.toml").read_text())["jit"]["turns"] == 8
 
 
+STATEFUL = {
+    "an attribute of the state": """
+def f(s):
+    change, s.before = s.joint_vel - getattr(s, "before", 0), s.joint_vel.copy()
+    return change[:, 0] ** 2""",
+    "slots": """
+@dataclasses.dataclass(slots=True)
+class Change:
+    before: object = 0
+    def __call__(self, s):
+        change, self.before = s.joint_vel - self.before, s.joint_vel.copy()
+        return change[:, 0] ** 2
+f = Change()""",
+    "another module": """
+import helper
+helper.calls = 0
+def f(s): return abs(s.joint_vel[:, 0]) * helper.is_late()""",
+    "a cached view": """
+view = functools.cache(lambda s: s.joint_vel[:, 0])
+def f(s): return np.abs(view(s))""",
+    "another term": """
+shared = {}
+def g(s):
+    shared["v"] = s.joint_vel**2
+    return s.height
+def f(s): return shared["v"].max(1)""",
+    "copies": """
+def f(s):
+    kept = s.memory("kept", 1)
+    old = [s.xp.asarray(kept, copy=True), copy.copy(kept), kept.astype(float, copy=False)]
+    kept[...] = s.joint_vel
+    return abs(3 * kept - sum(old))[:, 0] * isinstance(kept, np.ndarray)""",
+}
+
+
+@pytest.mark.parametrize("case", STATEFUL)
+def test_a_task_file_s_own_state_works_as_on_the_reference_engine(case, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("helper.py").write_text("def is_late():\n  global calls\n  calls += 1\n  return calls > 6")
+    Path("task.py").write_text(
+        "import copy, dataclasses, functools, numpy as np\n"
+        "from sdr_os.tasks import Reward\n"
+        f"BASE, g = 'balance', lambda s: s.height{STATEFUL[case]}\n"
+        "def derive(task): return task.with_rewards(g=Reward(g, 1.0), f=Reward(f, 1.0))"
+    )
+    means = []
+    for engine in ("mujoco", "jit"):
+        environment = rig("task.py", engine=engine).environment
+        environment.engine.reset(
+            np.ones(12, bool), standing_pose(environment.task.robot, 12, NumpyArrays())
+        )
+        for step in range(10):
+            environment.step(np.full((12, 1), np.sin(step)))
+        means.append(environment.take_statistics()["reward/f"])
+    assert means[1] == pytest.approx(means[0], rel=1e-3)
+    assert means[0] > 0.01
+
+
+def test_an_engine_gets_the_library_that_it_speaks(monkeypatch):
+    pytest.importorskip("sdr_os_torch")
+    engines, libraries = installed().engines, []
+
+    def create(scene, device):
+        libraries.append(device.arrays.library)
+        return engines["mujoco"].create(scene, None)
+
+    mine = replace(engines["mujoco"], name="mine", library="torch", create=create)
+    monkeypatch.setitem(engines, "mine", mine)
+    assert (rig("balance", engine="mine").device.arrays.library, libraries) == ("numpy", ["torch"])
+
+
+def test_beside_the_first_torch_plugin_the_backend_cpu_stays_that_one_s(monkeypatch):
+    monkeypatch.setattr(plugin, "distributions", lambda name: [SimpleNamespace(version="0.1.0")])
+    assert list(plugin.register_backends()) == []
+
+
 def edited_cartpole(old, new):
     write_robot(read_builtin("cartpole"), Path("robot"))
     model = Path("robot/robot.xml")
@@ -87,6 +169,11 @@ TENDON = '<tendon><fixed stiffness="1"><joint joint="hinge" coef="1"/></fixed></
         ("<worldbody>", '<option integrator="RK4"/><worldbody>', "integrator"),
         ("<worldbody>", '<option><flag gravity="disable"/></option><worldbody>', "flags"),
         ("<worldbody>", '<default><geom condim="6"/></default><worldbody>', "contact settings"),
+        ("<worldbody>", '<default><general gear="2"/></default><worldbody>', "motors"),
+        ("<worldbody>", '<default><position ctrlrange="0 1"/></default><worldbody>', "motors"),
+        ("<worldbody>", '<default><general armature="1"/></default><worldbody>', "motors"),
+        ("<worldbody>", '<default><geom adhesion="5"/></default><worldbody>', "sticks"),
+        ('type="capsule"', 'type="capsule" surfacevel="1 0 0 0 0 0"', "surface moves"),
         ('name="hinge"', 'name="hinge" type="ball"', "ball joint"),
         ('name="hinge"', 'name="hinge" damping="0 1"', "not linear"),
         ('name="slider"', 'name="slider" solreflimit="0.1 1"', "solref"),
@@ -144,7 +231,12 @@ def test_a_run_folder_holds_no_code_and_needs_no_cache(cli, balance_run):
 def test_all_of_a_training_s_kernels_compile_for_arm(target, monkeypatch):
     """They cannot run here, so they are only counted. `nox -s aarch64` runs them."""
     sizes = []
-    monkeypatch.setattr(native, "load", lambda *x: sizes.append(len(native.machine_code(*x))) or 1)
+
+    def load(text, on, recipe=""):
+        sizes.append(len(native.machine_code(text() if recipe else text, on)))
+        return 1
+
+    monkeypatch.setattr(native, "load", load)
     monkeypatch.setattr("sdr_os_jit.engine.engine.host", lambda *_: target)
     monkeypatch.setattr("sdr_os_jit.runtime.threads.Threads.run", lambda *_: None)
     with np.errstate(all="ignore"):

@@ -40,7 +40,7 @@ def random_tree(seed, folder, free, bodies=5):
         size = text(random.uniform(0.03, 0.09, SIZES[kind]))
         geom = f'<geom type="{kind}" size="{size}" {pose(0.05)}/>'
         children = "".join(body(child) for child in range(bodies) if parents[child] == index)
-        place = pose(0.15) if index else 'pos="0 0 0.15"'
+        place = pose(0.15) if index else f'pos="0 0 {0.15 if free else 0.08}"'
         return f'<body name="b{index}" {place}>{joints}{geom}{children}</body>'
 
     path = folder / f"tree{seed}.xml"

@@ -1,6 +1,7 @@
 """What this distribution offers. Listing it does not load LLVM."""
 
 from collections.abc import Iterator
+from importlib.metadata import distributions
 from typing import get_args
 
 from pydantic import Field
@@ -37,6 +38,9 @@ def probe_cpu(device: int, _fake: bool) -> Probe:
 
 @hookimpl
 def register_backends() -> Iterator[BackendDescriptor]:
+    # That release has a backend of this name. A clash would take its learners from stored runs.
+    if any(each.version == "0.1.0" for each in distributions(name="sdr-os-torch")):
+        return
     yield BackendDescriptor(
         name="cpu",
         summary="Any processor, with code that is compiled for it",

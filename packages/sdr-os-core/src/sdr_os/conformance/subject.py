@@ -105,7 +105,9 @@ class Subject:
 
     def _build(self, scene: Scene) -> Stand:
         scene = replace(scene, options=self.plan.settings.engine_options)
-        return Stand(self.plan.engine.create(scene, self.device), scene)
+        return Stand(
+            self.plan.engine.create(scene, self.plan.device_for_engine(self.device)), scene
+        )
 
     def _with_bodies(self, scene: Scene) -> Scene:
         return replace(scene, bodies=BODIES) if "bodies" in self.plan.engine.abilities else scene

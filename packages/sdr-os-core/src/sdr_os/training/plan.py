@@ -7,6 +7,7 @@ from typing import Any
 
 from sdr_os.api import (
     BackendDescriptor,
+    Device,
     EngineDescriptor,
     InputError,
     LearnerDescriptor,
@@ -78,6 +79,14 @@ class Plan:
     def scene(self) -> Scene:
         scene = scene_for(self.task, self.settings.training.envs, self.threads)
         return replace(scene, options=self.settings.engine_options)
+
+    def device_for_engine(self, device: Device) -> Device:
+        """The learner's, unless the engine speaks a library that the backend has to borrow."""
+        own = with_library(installed().backends[self.backend.name], self.engine.library)
+        is_borrowed = own.library == self.engine.library != "numpy"
+        if is_borrowed and own.library != self.backend.library:
+            return own.start(self.local_settings)
+        return device
 
     @property
     def steps_per_iteration(self) -> int:

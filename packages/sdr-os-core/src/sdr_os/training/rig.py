@@ -26,7 +26,7 @@ class Rig:
         if plan.place.ranks > 1 and plan.learner.join:
             self.device = replace(self.device, group=plan.learner.join(self.device))
         with self.working():
-            engine = plan.engine.create(plan.scene, self.device)
+            engine = plan.engine.create(plan.scene, plan.device_for_engine(self.device))
             self.environment = TaskEnvironment(plan.task, engine, derive_seed(plan.seed))
 
     def new_networks(self) -> Networks:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from sdr_os_jit.arrays.symbolic import MOST_VALUES, RULES, Changing, Symbolic, Traceable
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 tracing: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 
-class Buffer(NDArrayOperatorsMixin, Traceable):
+class Buffer(Traceable):
     """Using one waits for the launches that are queued. While tracing, it stands for symbols."""
 
     def __init__(
@@ -70,6 +70,17 @@ class Buffer(NDArrayOperatorsMixin, Traceable):
 
     def __float__(self) -> float:
         return float(_plain(self))
+
+    def __int__(self) -> int:
+        return int(_plain(self))
+
+    def __format__(self, specification: str) -> str:
+        return format(_plain(self), specification)
+
+    def __copy__(self, *_: Any) -> Any:
+        return _plain(self).copy()
+
+    __deepcopy__ = __copy__
 
     def __repr__(self) -> str:
         return repr(_plain(self))
@@ -149,6 +160,6 @@ def _plain(value: Any) -> Any:
     """With every buffer in it replaced by its values, or while tracing by its symbols."""
     if isinstance(value, Buffer):
         return value.symbolic() if tracing.get() else value.host()
-    if type(value) in (list, tuple):
+    if type(value) in (list, tuple, deque):
         return type(value)(map(_plain, value))
     return {name: _plain(x) for name, x in value.items()} if type(value) is dict else value

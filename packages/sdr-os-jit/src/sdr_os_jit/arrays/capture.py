@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import groupby
 from time import perf_counter
 from typing import TYPE_CHECKING
 
 from sdr_os.api import Stages
 from sdr_os_jit.arrays.buffers import Trace, tracing
-from sdr_os_jit.arrays.outside import Outside
+from sdr_os_jit.arrays.python_state import PythonState
 from sdr_os_jit.arrays.random import OPERANDS, Draws
 from sdr_os_jit.compiler.graph import UntraceableError
 from sdr_os_jit.runtime.kernels import Kernel
@@ -21,60 +21,70 @@ if TYPE_CHECKING:
 logger = logging.getLogger("sdr_os.jit")
 
 Work = Callable[[], None]
-STATEFUL = "it depends on Python values that change between calls"
+STATEFUL = "it uses Python values that can change between calls"
 CALLS_TIMED = 3
 
 
 class Captured:
+    """Neighbouring stages that can be compiled become one kernel."""
+
     def __init__(self, arrays: JitArrays, stages: Stages) -> None:
         self._arrays, self._parts = arrays, stages.parts
-        self._outside = {name: Outside(part) for name, part in self._parts.items()}
-        self._outside = {name: x for name, x in self._outside.items() if x.has_foreign_code}
+        states = {name: PythonState(part) for name, part in self._parts.items()}
+        self._watched = {name: state for name, state in states.items() if state.has_users_code}
         self.on_numpy: dict[str, Work] = {}
         """The stages that could not be compiled."""
-        for name in list(self._outside):
+        for name in list(self._watched):
             self._vet(name)
         try:
-            self._steps = list(self._compile())
+            self._groups = self._compile(list(self._parts))
         except Exception:
-            for name in self._parts.keys() - self.on_numpy.keys():
+            for name in [name for name in self._parts if name not in self.on_numpy]:
                 self._vet(name)
-            self._steps = list(self._compile())
+            self._groups = self._compile(list(self._parts))
 
     def __call__(self) -> None:
-        if changed := [name for name, outside in self._outside.items() if outside.has_changed()]:
-            for name in changed:
-                self._give_up(name, STATEFUL)
-            self._steps = list(self._compile())
-        for step in self._steps:
-            step()
+        place = 0
+        while place < len(self._groups):
+            names, work = self._groups[place]
+            # Only now, since an earlier stage may have changed what this one reads.
+            if self._watched and (changed := list(filter(self._has_changed, names))):
+                for name in changed:
+                    self._give_up(name, STATEFUL)
+                self._groups[place : place + 1] = self._compile(names)
+            else:
+                work()
+                place += 1
+
+    def _has_changed(self, name: str) -> bool:
+        return name in self._watched and self._watched[name].has_changed()
 
     def _vet(self, name: str) -> None:
         """Trace one stage twice. Anything that goes wrong only means that NumPy has to run it."""
-        outside, texts = self._outside.get(name), set()
+        graphs = set()
         try:
             for _ in range(2):
-                if outside and outside.has_changed():
+                if self._has_changed(name):
                     raise UntraceableError(STATEFUL)
-                trace, _ = _trace(self._arrays, self._parts[name])
-                texts.add(trace.graph.fingerprint())
-            if len(texts) > 1:
+                graphs.add(_trace(self._arrays, self._parts[name])[0].graph.fingerprint())
+            if len(graphs) > 1:
                 raise UntraceableError(STATEFUL)
         except Exception as error:
-            if outside:
-                outside.restore()
+            if name in self._watched:
+                self._watched[name].restore()
             self._give_up(name, _reason(error))
 
     def _give_up(self, name: str, reason: str) -> None:
-        self._outside.pop(name, None)
+        self._watched.pop(name, None)
         self.on_numpy[name] = _OnHost(self._arrays, name, self._parts[name], reason)
 
-    def _compile(self) -> Iterator[Work]:
-        for on_host, names in groupby(self._parts, key=self.on_numpy.__contains__):
-            if on_host:
-                yield from (self.on_numpy[name] for name in names)
-            else:
-                yield compiled(self._arrays, Stages({name: self._parts[name] for name in names}))
+    def _compile(self, names: list[str]) -> list[tuple[list[str], Work]]:
+        groups: list[tuple[list[str], Work]] = []
+        for on_numpy, run in groupby(names, key=self.on_numpy.__contains__):
+            parts = {name: self.on_numpy.get(name, self._parts[name]) for name in run}
+            work = Stages(parts)
+            groups.append((list(parts), work if on_numpy else compiled(self._arrays, work)))
+        return groups
 
 
 def compiled(arrays: JitArrays, work: Work) -> Work:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -137,13 +137,16 @@ class _Namespace:
         if not tracing.get():
             return function
         if name in ("asarray", "array"):
-            return lambda x, dtype=None, **_: lift(x).astype(
-                dtype or lift(x).dtype, name == "array"
-            )
+            return partial(_as_array, copy=name == "array")
         if name in ("zeros", "ones", "empty", "full"):
             maker = np.zeros if name == "empty" else function
             return lambda *args, **options: _fillable(maker(*args, **options))
         return function
+
+
+def _as_array(values: Any, dtype: Any = None, *, copy: bool | None, device: Any = None) -> Symbolic:  # noqa: ARG001
+    array = lift(values)
+    return array.astype(dtype or array.dtype, copy=bool(copy))
 
 
 def _fillable(array: NDArray[Any]) -> Symbolic:

@@ -145,7 +145,7 @@ def _where(mask: Any, yes: Any, no: Any) -> Symbolic:
 
 def _clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    x = lift(x) if low is None else np.maximum(lift(x), low)
+    x = lift(x).copy() if low is None else np.maximum(lift(x), low)
     return x if high is None else np.minimum(x, high)
 
 
@@ -195,7 +195,7 @@ def _arg_best(is_better: np.ufunc, x: Any, axis: int) -> Any:
     best, *others = _lines(x, axis)
     place = _filled(0, best, np.intp)
     for index, other in enumerate(others, 1):
-        better = is_better(other, best)
+        better = is_better(other, best) | (np.isnan(other) & ~np.isnan(best))
         best, place = _where(better, other, best), _where(better, index, place)
     return place
 
@@ -258,7 +258,7 @@ def _broadcast_to(x: Any, shape: tuple[int, ...]) -> Symbolic:
     return result
 
 
-def _nan_to_num(x: Any, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def _nan_to_num(x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     most = float(np.finfo(np.float32).max)
     x = _where(x == math.inf, most if posinf is None else posinf, x)
     x = _where(x == -math.inf, -most if neginf is None else neginf, x)
@@ -303,7 +303,7 @@ RULES.update(
         np.diff: _diff,
         np.matmul: _matmul,
         np.dot: _dot,
-        np.vecdot: lambda a, b: np.sum(lift(a) * b, axis=-1),
+        np.vecdot: lambda a, b: reduce(operator.add, _lines(lift(a) * b, -1)),
         np.cross: _cross,
         np.linalg.cross: _cross,
         np.where: _where,

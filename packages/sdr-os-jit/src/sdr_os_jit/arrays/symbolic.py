@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -31,14 +31,23 @@ RULES: dict[Callable[..., Any], Callable[..., Any]] = {}
 """How each of NumPy's functions is traced. `sdr_os_jit.arrays.rules` fills this in."""
 
 
-class Traceable:
-    """Something that is not a `Symbolic`, but stands for one while tracing."""
+class Traceable(NDArrayOperatorsMixin):
+    """What a term gets in place of a NumPy array, and cannot tell from one."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What `isinstance` asks, when the real type is not the one in question."""
+        return np.ndarray
+
+    def __array_namespace__(self, **_: Any) -> Any:
+        return np
 
     def symbolic(self) -> Symbolic:
+        """What it stands for while tracing."""
         raise NotImplementedError
 
 
-class Symbolic(NDArrayOperatorsMixin):
+class Symbolic(Traceable):
     """Integers are held as float32, and so are exact up to 16 million."""
 
     def __init__(
@@ -79,7 +88,7 @@ class Symbolic(NDArrayOperatorsMixin):
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, index: Any) -> Symbolic:
-        if isinstance(index, Symbolic | Traceable):
+        if isinstance(index, Traceable):
             return RULES[np.take](self, index, axis=0)  # type: ignore[no-any-return]
         return rearranged(lambda array: array[index], self)
 
@@ -102,7 +111,7 @@ class Symbolic(NDArrayOperatorsMixin):
         result = _rule(ufunc)(*inputs)
         if out is None:
             return result
-        if not isinstance(out[0], Symbolic | Traceable):
+        if not isinstance(out[0], Traceable):
             raise UntraceableError("it writes to a NumPy array of its own")
         lift(out[0])[...] = result
         return out[0]
@@ -123,17 +132,21 @@ class Symbolic(NDArrayOperatorsMixin):
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> Symbolic:
         kind, was = np.dtype(dtype).kind, self.dtype.kind
-        if kind not in "biuf":
-            raise UntraceableError(f"it uses the type {np.dtype(dtype)}")
-        cells = self.cells.copy() if copy else self.cells
+        _require_supported(np.dtype(dtype))
+        cells = self.cells.copy() if copy or np.dtype(dtype) != self.dtype else self.cells
         if (kind == "b") != (was == "b"):
             cells = _each(as_number if was == "b" else lambda x: negate(equal(x, 0.0)), cells)
         elif kind in "iu" and was == "f":
             cells = _each(trunc, cells)
         return Symbolic(cells, dtype, self.axis, self.envs)
 
-    def copy(self) -> Symbolic:
+    def symbolic(self) -> Symbolic:
+        return self
+
+    def copy(self, *_: Any) -> Symbolic:
         return self.astype(self.dtype)
+
+    __copy__ = __deepcopy__ = copy
 
     def reshape(self, *shape: Any) -> Symbolic:
         whole = np.broadcast_to(0, self.size).reshape(*shape).shape
@@ -156,15 +169,12 @@ class Symbolic(NDArrayOperatorsMixin):
 
 def lift(value: Any) -> Symbolic:
     """Any operand as a symbolic array. Plain numbers and NumPy arrays become constants."""
-    if isinstance(value, Symbolic):
-        return value
     if isinstance(value, Traceable):
         return value.symbolic()
-    if isinstance(value, list | tuple) and any(isinstance(x, Symbolic | Traceable) for x in value):
+    if isinstance(value, list | tuple) and any(isinstance(x, Traceable) for x in value):
         return rearranged(lambda *parts: np.stack(parts), *value)
     array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
-        raise UntraceableError(f"it uses the type {array.dtype}")
+    _require_supported(array.dtype)
     if isinstance(array.base, Changing):
         raise UntraceableError("it keeps a view of the state from one call to the next")
     return Symbolic(array if array.dtype == bool else array.astype(float), array.dtype)
@@ -215,24 +225,32 @@ def _numbered(array: Symbolic, envs: int) -> NDArray[np.int32]:
     )
 
 
-def _aligned(operands: Sequence[Symbolic]) -> tuple[list[Cells], int | None, int]:
-    """Their cells, ready to broadcast; the environments' axis, from the end; and their number."""
+class _Aligned(NamedTuple):
+    cells: list[Cells]
+    """Of each operand, ready to broadcast."""
+    axis: int | None
+    """The environments', counted from the end as broadcasting does; None if no operand has one."""
+    envs: int
+
+
+def _aligned(operands: Sequence[Symbolic]) -> _Aligned:
     np.broadcast_shapes(*(each.shape for each in operands))
-    varying = [
-        (x.axis - x.ndim, x.cells.shape[x.axis], x.envs) for x in operands if x.axis is not None
-    ]
-    if not varying:
-        return [each.cells for each in operands], None, 1
-    if len(set(varying)) > 1:
+    layouts = {
+        (each.axis - each.ndim, each.cells.shape[each.axis], each.envs)
+        for each in operands
+        if each.axis is not None
+    }
+    if not layouts:
+        return _Aligned([each.cells for each in operands], None, 1)
+    if len(layouts) > 1:
         raise UntraceableError(MIXES)
-    axis, _, envs = varying[0]
-    spanning = [each.ndim >= -axis and each.shape[axis] > 1 for each in operands]
-    pairs = zip(operands, spanning, strict=True)
-    return (
-        [(_for_each(x, x.ndim + axis, envs) if spans else x).cells for x, spans in pairs],
-        axis,
-        envs,
-    )
+    axis, _, envs = layouts.pop()
+
+    def share(operand: Symbolic) -> Cells:
+        spans_the_axis = operand.ndim >= -axis and operand.shape[axis] > 1
+        return (_for_each(operand, operand.ndim + axis, envs) if spans_the_axis else operand).cells
+
+    return _Aligned(list(map(share, operands)), axis, envs)
 
 
 def _for_each(array: Symbolic, axis: int, envs: int) -> Symbolic:
@@ -245,6 +263,12 @@ def _for_each(array: Symbolic, axis: int, envs: int) -> Symbolic:
     if not (shares == shares.take([0], axis)).all():
         raise UntraceableError(MIXES)
     return Symbolic(shares.take(0, axis), array.dtype, axis, envs)
+
+
+def _require_supported(dtype: np.dtype[Any]) -> None:
+    """Narrower and unsigned types would wrap or round as float32 does not."""
+    if dtype.kind != "b" and (dtype.kind not in "if" or dtype.itemsize < 4):
+        raise UntraceableError(f"it uses the type {dtype}")
 
 
 def _each(function: Callable[..., Scalar], *cells: Cells) -> Cells:

@@ -20,6 +20,7 @@ HARMLESS_FLAGS = (
     *(Disable.mjDSBL_ISLAND, Disable.mjDSBL_EULERDAMP, Disable.mjDSBL_WARMSTART),
     *(Disable.mjDSBL_FILTERPARENT, Disable.mjDSBL_MIDPHASE, Disable.mjDSBL_NATIVECCD),
 )
+MOTOR_EXTRAS = ("ctrllimited", "dyntype", "delay", "damping", "dampingpoly", "armature")
 INTEGRATORS = (mujoco.mjtIntegrator.mjINT_EULER, mujoco.mjtIntegrator.mjINT_IMPLICITFAST)
 
 
@@ -60,6 +61,11 @@ def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
         "a plugin": model.nplugin > 0,
         "a contact pair": model.npair > 0,
         "actuators of its own": model.nu != len(scene.robot.joints),
+        "defaults that change its motors": (model.actuator_gear[:, 0] != 1).any()
+        or any(getattr(model, f"actuator_{name}").any() for name in MOTOR_EXTRAS),
+        "a joint that yields": model.jnt_springyield.any(),
+        "a shape that sticks, or whose surface moves": model.geom_adhesion.any()
+        or model.geom_surfacevel.any(),
         "a ball joint": (model.jnt_type == mujoco.mjtJoint.mjJNT_BALL).any(),
         "a moving part that is not on its base": is_free.sum() != has_base
         or (has_base and len(set(model.body_rootid[1:])) > 1),

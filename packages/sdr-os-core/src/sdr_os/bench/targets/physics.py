@@ -61,7 +61,7 @@ def _speeds(plan: Plan, scene: Scene, tumbling: bool, seconds: float) -> tuple[f
     if reason := objection(plan.engine, scene):
         raise refusal(plan.engine, scene, reason)
     device, robot, random = plan.backend.start(plan.settings), scene.robot, np.random.default_rng(0)
-    engine: Engine = plan.engine.create(scene, device)
+    engine: Engine = plan.engine.create(scene, plan.device_for_engine(device))
     engine.set_dynamics(draw_dynamics(plan.task, scene.envs, 0))
     bare, start = BarePhysics(plan, scene, 0), standing_pose(robot, scene.envs, NumpyArrays())
     if tumbling:
