@@ -1,12 +1,16 @@
 """The judge, on recordings of a flawless walk into which one flaw at a time is put."""
 
+from dataclasses import replace
+from threading import Barrier
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from sdr_os.api import Exam
+from sdr_os.api import Check, Exam, Verdict
+from sdr_os.evaluation.examiner import Examiner
 from sdr_os.evaluation.walk import judge, plan_stops, plan_trials
+from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
 
 STEPS, STAND, FORWARD, LATE, LOADED = 400, 0, 1, 9, 18
@@ -114,3 +118,20 @@ def test_each_stop_is_tried_all_round_the_gait_and_watched_until_a_topple_would_
     for end in ends:
         phases = np.sort(stopped[(commands[0] == end).all(axis=1)] * gait_hz % 1)
         assert np.diff(phases, append=phases[0] + 1).max() < 0.21
+
+
+@pytest.mark.parametrize("strain", [0.5, 2.0])
+def test_a_hopeful_confirmation_gives_the_same_verdict(strain):
+    met = Barrier(2, timeout=30)
+
+    def examine(exam):
+        if hopeful:
+            met.wait()
+        return Verdict((Check("error", exam.stage, strain + exam.seed / 100, 1.0),))
+
+    task = replace(installed().tasks["walk"], test=examine)
+    examiner, verdicts = Examiner(task, None, installed().engines["mujoco"], threads=2), []
+    for hopeful in (False, True):
+        verdicts.append(examiner.confirm(None, 7, hopeful))
+    assert verdicts[0] == verdicts[1]
+    assert len(verdicts[0].checks) == (2 if strain < 1 else 1)

@@ -42,6 +42,8 @@ class TaskDescriptor(Descriptor):
     """The test of success. It gets the exported policy, never the task's own code."""
     robot: str
     """The robot to use when none is named."""
+    thread_safe: bool = False
+    """Whether `test` may be called from two threads at once, which can bring a pass sooner."""
     needs_terrain: bool = False
     needs: frozenset[Ability] = frozenset()
     """What else the task and its test ask of an engine."""

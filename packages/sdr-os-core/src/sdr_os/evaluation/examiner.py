@@ -1,7 +1,9 @@
 """Putting exported policies through a task's test."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from sdr_os.api import (
@@ -43,12 +45,23 @@ class Examiner:
         )
         return self.task.test(exam)
 
-    def confirm(self, controller: Controller, seed: int) -> Verdict:
-        """The test, and if that passes, its confirmation on cases drawn from `seed`."""
-        verdict = self.run(controller, "test")
+    def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
+        """The test, and if that passes, its confirmation on cases drawn from `seed`.
+
+        If `hopeful`, both run side by side where the task allows it. The verdict is the same, but a
+        pass is known sooner and a failure later: MuJoCo's threads idle while the policy decides.
+        """
+        confirmation: Callable[[], Verdict]
+        if hopeful and self.task.thread_safe and self.threads > 1:
+            with ThreadPoolExecutor(1) as pool:
+                confirmation = pool.submit(self.run, controller, "confirmation", seed).result
+                verdict = replace(self, threads=self.threads // 2).run(controller, "test")
+        else:
+            confirmation = partial(self.run, controller, "confirmation", seed)
+            verdict = self.run(controller, "test")
         if not verdict.passed:
             return verdict
-        again = self.run(controller, "confirmation", seed).checks
+        again = confirmation().checks
         fresh = (replace(check, condition=check.condition + FRESH) for check in again)
         return Verdict((*verdict.checks, *fresh), verdict.trace)
 

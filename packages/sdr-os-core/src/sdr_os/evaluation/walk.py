@@ -1,7 +1,8 @@
 """The walk test: nine commands under three conditions. Its figures are a Go2's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,12 +56,20 @@ RUN_UP, TOPPLING = 1.5, 2.5
 
 
 def walk_test(exam: Exam) -> Verdict:
+    if exam.stage != "confirmation":
+        return _follow_commands(exam)
+    # Training confirms only in MuJoCo, whose engines can step side by side.
+    half = replace(exam, threads=max(1, exam.threads // 2))
+    with ThreadPoolExecutor(min(2, exam.threads)) as pool:
+        following, stopping = pool.submit(_follow_commands, half), pool.submit(stop_test, half)
+    verdict = following.result()
+    return Verdict((*verdict.checks, stopping.result()), verdict.trace)
+
+
+def _follow_commands(exam: Exam) -> Verdict:
     trials = plan_trials(exam)
     assert not callable(trials.commands)
-    verdict = judge(exam, trials.commands["command"], run_trials(exam, trials))
-    if exam.stage != "confirmation":
-        return verdict
-    return Verdict((*verdict.checks, stop_test(exam)), verdict.trace)
+    return judge(exam, trials.commands["command"], run_trials(exam, trials))
 
 
 def stop_test(exam: Exam) -> Check:

@@ -29,6 +29,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         robot="go2",
         build=lazy("sdr_os.tasks:walk"),
         test=lazy("sdr_os.evaluation.walk:walk_test"),
+        thread_safe=True,
     )
     yield TaskDescriptor(
         name="walk-rough",
@@ -36,6 +37,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         robot="go2",
         build=lazy("sdr_os.tasks:walk_rough"),
         test=lazy("sdr_os.evaluation.rough:rough_test"),
+        thread_safe=True,
         needs_terrain=True,
     )
     yield TaskDescriptor(

@@ -40,6 +40,8 @@ class Selector:
         self._plan, self._folder = plan, folder
         self._own_aims = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
         self._verdict: Verdict | None = None
+        self._hopeful = True
+        """A run's first test mostly passes. After one has failed, the next often does too."""
         reference = installed().engines[REFERENCE_ENGINE]
         self._examiner = Examiner(plan.descriptor, plan.task.robot, reference, plan.threads)
         self._screener = self._examiner
@@ -60,7 +62,8 @@ class Selector:
         ready = screen.strain <= min(NEAR, READY + 0.01 * standing.near_misses)
         verdict = None
         if ready and (better or self._own_aims or not standing.passed):
-            verdict = self._examiner.confirm(controller, self._seed(tally.steps))
+            verdict = self._examiner.confirm(controller, self._seed(tally.steps), self._hopeful)
+            self._hopeful = verdict.passed
         passed = verdict is not None and verdict.passed
         if passed or (better and not standing.passed):
             self.best, self._verdict = networks, verdict
