@@ -11,15 +11,13 @@ if [ ! -d "$root/site" ]; then
   mmdebstrap --quiet --variant=extract --architectures=arm64 --skip=check/qemu \
     --include=python3,libstdc++6 --setup-hook='copy-in /etc/apt /etc' \
     "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$root/system" </dev/null
-  python -m uv export --quiet --frozen --no-default-groups --group=test --no-emit-workspace |
-    python -m uv pip install --quiet --no-deps --python-platform=aarch64-manylinux_2_36 \
-      --target="$root/site.partial" -r -
-  python -m uv pip install --quiet --no-deps --target="$root/site.partial" \
-    --editable=packages/sdr-os-{core,jit}
+  python -m uv export --quiet --frozen --no-default-groups --group=test |
+    python -m uv pip sync --quiet --python-platform=aarch64-manylinux_2_36 \
+      --target="$root/site.partial" -
   mv "$root/site.partial" "$root/site"
 fi
 
-# The processor of a Jetson Nano: NEON, and nothing later.
+# The processor of a Jetson Nano: NEON, and nothing later. It cannot start processes of its own.
 exec qemu-aarch64 -cpu cortex-a57 -L "$root/system" "$root/system/usr/bin/python3" -c \
   "import site, sys; site.addsitedir('$root/site'); import pytest; sys.exit(pytest.main())" \
-  -q tests/unit/jit "$@"
+  -q tests/unit/jit --ignore=tests/unit/jit/test_defaults.py "$@"

@@ -21,3 +21,13 @@ jobs:
         with: { persist-credentials: false }
       - uses: ./.github/actions/nox
       - run: nox -s ${{ matrix.session }}
+
+  arm:
+    runs-on: ubuntu-24.04
+    container: python:3.11-bookworm
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with: { persist-credentials: false }
+      - run: apt-get update && apt-get install -y --no-install-recommends mmdebstrap qemu-user
+      - run: python3 scripts/run.py --group nox nox -s aarch64
