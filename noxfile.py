@@ -200,7 +200,7 @@ def tensorboard(session: nox.Session) -> None:
 @nox.session
 def slow(session: nox.Session) -> None:
     """Slow tests that have no other session: plugins installed, torchrun, Ray and the like."""
-    install(session, EVERYTHING, ["lint", "test"])
+    install(session, EVERYTHING, ["lint", "ptxas", "test"])
     elsewhere = [f"--ignore={path}" for paths in OWN_SESSION.values() for path in paths]
     pytest(session, "tests", "-m", "slow", *elsewhere)
 

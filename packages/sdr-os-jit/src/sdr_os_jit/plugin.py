@@ -59,8 +59,8 @@ def register_backends() -> Iterator[BackendDescriptor]:
 def register_engines() -> Iterator[EngineDescriptor]:
     yield EngineDescriptor(
         name="jit",
-        summary="MuJoCo's equations, compiled for one robot and this processor",
-        create=lazy("sdr_os_jit.engine.engine:JitEngine"),
+        summary="MuJoCo's equations, compiled for one robot and this processor or NVIDIA GPU",
+        create=lazy("sdr_os_jit.engine.engine:create"),
         library="numpy",
         terrain=True,
         abilities=frozenset(get_args(Ability)),

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from sdr_os.api.learner import Environment
 
 Array: TypeAlias = Any
 """An array of the library at hand, used only through the array API standard."""
@@ -119,6 +122,10 @@ class Device:
     """Whether one seed always gives the same weights."""
     group: Group = field(default_factory=Alone)
     """The ranks that share each update. Core fills this in, from the learner's `join`."""
+
+    def adapt(self, environment: "Environment") -> "Environment":
+        """The environment as a learner on this device should get it. By default, as it is."""
+        return environment
 
     def synchronize(self) -> None:
         """Wait until all queued work is done."""

@@ -78,8 +78,8 @@ def no_host_reads(subject: Subject) -> Figures:
         for library in {device.arrays, engine.arrays}:
             if library.library == device.arrays.library:
                 patches.enter_context(patch.object(library, "capture", wire.around))
-        environment = TaskEnvironment(walk(subject.robot), engine, seed=0)
-        if engine.arrays.library == device.arrays.library:
+        environment = device.adapt(TaskEnvironment(walk(subject.robot), engine, seed=0))
+        if environment.arrays.library == device.arrays.library:
             patches.enter_context(patch.object(environment, "step", wire.around(environment.step)))
         networks = initial_networks(environment, settings.network, None, seed=0)
         learner = plan.learner.create(environment, networks, settings, device)

@@ -61,9 +61,8 @@ class Rig:
 
     def learner(self, networks: Networks) -> Learner:
         with self.working():
-            return self.plan.learner.create(
-                self.environment, networks, self.plan.local_settings, self.device
-            )
+            environment, settings = self.device.adapt(self.environment), self.plan.local_settings
+            return self.plan.learner.create(environment, networks, settings, self.device)
 
     @contextmanager
     def working(self) -> Iterator[None]:

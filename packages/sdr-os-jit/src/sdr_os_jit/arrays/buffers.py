@@ -45,7 +45,7 @@ class Buffer(Traceable):
         )
 
     def host(self) -> NDArray[Any]:
-        self.arrays.wait()
+        self.arrays.lend(self._memory)
         return self._values
 
     def symbolic(self) -> Symbolic:
@@ -98,6 +98,7 @@ class Buffer(Traceable):
             if self.is_per_environment:
                 # The padding is computed too. As copies of a real environment it costs no more.
                 self._memory[:, len(self) :] = self._memory[:, len(self) - 1, None]
+            self.arrays.written(self._memory)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(_plain(self), dtype, copy=copy)

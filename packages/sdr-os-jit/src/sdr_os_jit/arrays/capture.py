@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING
 from sdr_os.api import Stages
 from sdr_os_jit.arrays.buffers import Trace, tracing
 from sdr_os_jit.arrays.python_state import PythonState
-from sdr_os_jit.arrays.random import OPERANDS, Draws
 from sdr_os_jit.compiler.graph import UntraceableError
-from sdr_os_jit.runtime.kernels import Kernel
 
 if TYPE_CHECKING:
     from sdr_os_jit.arrays.library import JitArrays
@@ -89,8 +87,7 @@ class Captured:
 
 def compiled(arrays: JitArrays, work: Work) -> Work:
     trace, draws = _trace(arrays, work)
-    kernel = Kernel.of(trace.graph, arrays.target)
-    launch = kernel.launch(*OPERANDS, *trace.operands)
+    launch = arrays.kernel(trace.graph).launch(*arrays.stream.operands, *trace.operands)
     return lambda: arrays.run(arrays.stream.feed(launch, draws))
 
 
@@ -100,7 +97,7 @@ def _trace(arrays: JitArrays, work: Work) -> tuple[Trace, int]:
     token = tracing.set(trace)
     try:
         with trace.graph.tracing():
-            trace.draws = Draws(*(each.declare(trace.graph) for each in OPERANDS))
+            trace.draws = arrays.stream.traced(trace.graph)
             work()
             trace.store_changes()
     finally:
@@ -116,15 +113,16 @@ class _OnHost:
         self._seconds: list[float] = []
 
     def __call__(self) -> None:
-        self._arrays.wait()
+        self._arrays.flush()
         began = perf_counter()
+        self._arrays.lend_all()
         self._work()
         if len(self._seconds) < CALLS_TIMED:
             self._seconds.append(perf_counter() - began)
             if len(self._seconds) == CALLS_TIMED:
                 logger.warning(
                     "%s runs on NumPy, since %s. That costs %.2g µs a step on one thread, and "
-                    "makes the threads wait for each other in every step.",
+                    "all other work has to wait for it in every step.",
                     *(self._name, self._reason, min(self._seconds) / self._arrays.envs * 1e6),
                 )
 

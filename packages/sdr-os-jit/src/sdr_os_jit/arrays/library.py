@@ -1,9 +1,9 @@
 """The engine's arrays: NumPy's, with captured work compiled and launches that can be queued."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from sdr_os_jit.arrays.capture import Captured, compiled
 from sdr_os_jit.arrays.random import Stream
 from sdr_os_jit.arrays.symbolic import MIXES, Symbolic, lift
 from sdr_os_jit.compiler.flow import each
-from sdr_os_jit.compiler.graph import Memory, Scalar, UntraceableError
+from sdr_os_jit.compiler.graph import Graph, Memory, Scalar, UntraceableError
 from sdr_os_jit.compiler.targets import Target
-from sdr_os_jit.runtime.kernels import Kernel, Launch, Operand, allocate, count
+from sdr_os_jit.runtime.kernels import Kernel, Launch, Operand, allocate, count, graph_of, load
 from sdr_os_jit.runtime.threads import Job, Threads
 
 SHARE = 32
@@ -30,7 +30,10 @@ def padded(envs: int) -> int:
 
 
 class JitArrays:
-    """Implements `sdr_os.api.Arrays`, for one engine's environments."""
+    """Implements `sdr_os.api.Arrays`, for one engine's environments.
+
+    A subclass for another processor replaces `load`, `execute`, the lending and the `stream`.
+    """
 
     library = "numpy"
 
@@ -88,7 +91,7 @@ class JitArrays:
         """For all environments: now, or inside `queueing` when their results are first needed."""
         self._queue += launches
         if not self._is_queueing:
-            self.wait()
+            self.flush()
 
     @contextmanager
     def queueing(self) -> Iterator[None]:
@@ -98,12 +101,32 @@ class JitArrays:
             yield
         finally:
             self._is_queueing = False
-            self.wait()
+            self.flush()
 
-    def wait(self) -> None:
+    def flush(self) -> None:
         if self._queue:
             launches, self._queue = self._queue, []
-            self.threads.run(Job(launches, self.envs, share=SHARE, tile=SHARE))
+            self.execute(launches)
+
+    def kernel(self, graph: Graph) -> Kernel:
+        return Kernel(self.load(lambda: graph, graph.fingerprint()), len(graph.statements))
+
+    def load(self, graph: Callable[[], Graph], recipe: str) -> int:
+        """A kernel's address. The graph is made only if it is not in the cache under `recipe`."""
+        return load(graph, self.target, recipe)
+
+    def execute(self, launches: Sequence[Launch]) -> None:
+        self.threads.run(Job(launches, self.envs, share=SHARE, tile=SHARE))
+
+    def lend(self, memory: NDArray[Any]) -> None:  # noqa: ARG002
+        """Let Python read and write a buffer's memory, until the next launch."""
+        self.flush()
+
+    def lend_all(self) -> None:
+        self.flush()
+
+    def written(self, memory: NDArray[Any]) -> None:
+        """Python has changed this memory. The CPU's kernels see that without more."""
 
     def queue_copy(self, target: Buffer, source: Array) -> bool:
         """Whether the copy could be queued, so that nobody has to wait for it."""
@@ -114,9 +137,13 @@ class JitArrays:
             return False
         if target.latest_copy is None or target.latest_copy[0] is not source:
             operands = (count(target.operand.rows), target.operand, source.operand)
-            target.latest_copy = source, _copier(self.target).launch(*operands)
+            target.latest_copy = source, self._copier.launch(*operands)
         self.run(target.latest_copy[1])
         return True
+
+    @cached_property
+    def _copier(self) -> Kernel:
+        return self.kernel(graph_of(_copy, [count(0), Operand("rows", ()), Operand("rows", ())]))
 
     def _draw(self, kind: str, shape: tuple[int, ...]) -> Array:
         envs, *rest = shape or (1,)
@@ -157,10 +184,6 @@ def _fillable(array: NDArray[Any]) -> Symbolic:
     return Symbolic(lift(array[:1]).cells, array.dtype, 0, len(array))
 
 
-@cache
-def _copier(target: Target) -> Kernel:
-    def copy(rows: Scalar, to: Memory, source: Memory) -> None:
-        for row in each(rows):
-            to[row] = source[row]
-
-    return Kernel.trace(copy, [count(0), Operand("rows", ()), Operand("rows", ())], target)
+def _copy(rows: Scalar, to: Memory, source: Memory) -> None:
+    for row in each(rows):
+        to[row] = source[row]

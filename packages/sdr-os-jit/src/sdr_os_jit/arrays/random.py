@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os_jit.compiler.elementary import log, sincos
-from sdr_os_jit.compiler.graph import Scalar
+from sdr_os_jit.compiler.graph import Graph, Scalar
 from sdr_os_jit.compiler.scalar import as_number, position, spread, sqrt
-from sdr_os_jit.runtime.kernels import Launch, count
+from sdr_os_jit.runtime.kernels import Launch, Operand, count
 
 GOLDEN = 0x9E3779B9
 """2^32 over the golden ratio. Its multiples are spread evenly."""
@@ -22,12 +22,18 @@ OPERANDS = (count(0), count(0), count(0, per_item=1))
 
 
 class Stream:
+    operands: tuple[Operand, ...] = OPERANDS
+
     def __init__(self, seed: int) -> None:
         self._key = int(np.random.SeedSequence(seed).generate_state(1)[0])
         self._draws = 0
 
+    def traced(self, graph: Graph) -> "Draws":
+        """For a kernel whose operands start with `operands`."""
+        return Draws(*(each.declare(graph) for each in self.operands))
+
     def feed(self, launch: Launch, draws: int) -> Launch:
-        """`launch`, whose operands start with `OPERANDS`, with each environment's next draws."""
+        """`launch`, whose operands start with `operands`, with each environment's next draws."""
         self._draws += draws
         return launch.starting_with(self._key, self._draws - draws)
 

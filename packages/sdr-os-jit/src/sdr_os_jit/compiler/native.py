@@ -20,32 +20,44 @@ OPTIONS = {"opt": 1, "reloc": "pic", "codemodel": "small"}
 _loaded: dict[str, Any] = {}
 _loading = Lock()
 
+Text = str | Callable[[], str]
+"""Text that takes time to make can be given as a function, with a `recipe` from which it follows
+by this package's code alone. It is then made only if the cache lacks its code."""
 
-def load(text: str | Callable[[], str], target: Target, recipe: str = "") -> int:
-    """The address of the function `kernel`. It stays valid for as long as the process lives.
 
-    Text that takes time to make can be given as a function, with a `recipe` from which it follows
-    by this package's code alone. It is then made only if the cache lacks its code.
-    """
-    identity = f"{llvmlite.__version__} {OPTIONS} {target} "
-    identity += text if isinstance(text, str) else f"{_own_code()} {recipe}"
-    key = hashlib.sha256(identity.encode()).hexdigest()
+def load(text: Text, target: Target, recipe: str = "") -> int:
+    """The address of the function `kernel`. It stays valid for as long as the process lives."""
+    key = _key(text, target, recipe)
     with _loading:
         if key not in _loaded:
-            if (code := disk.read(key)) is None:
-                code = machine_code(text if isinstance(text, str) else text(), target)
-                disk.write(key, code)
+            code = cached_code(text, target, recipe)
             library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
             _loaded[key] = library.export_symbol("kernel").link(_linker(), key)
         return int(_loaded[key]["kernel"])
 
 
+def cached_code(text: Text, target: Target, recipe: str) -> bytes:
+    key = _key(text, target, recipe)
+    if (code := disk.read(key)) is None:
+        code = machine_code(text if isinstance(text, str) else text(), target)
+        disk.write(key, code)
+    return code
+
+
 def machine_code(text: str, target: Target) -> bytes:
-    """An object file, for this processor or any other."""
+    """An object file, for this processor or any other; or PTX for a GPU."""
     machine, module = _machine(target), llvm.parse_assembly(text)
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
-    return bytes(machine.emit_object(module))
+    return bytes(
+        machine.emit_assembly(module).encode() if target.is_gpu else machine.emit_object(module)
+    )
+
+
+def _key(text: Text, target: Target, recipe: str) -> str:
+    identity = f"{llvmlite.__version__} {OPTIONS} {target} "
+    identity += text if isinstance(text, str) else f"{_own_code()} {recipe}"
+    return hashlib.sha256(identity.encode()).hexdigest()
 
 
 @cache

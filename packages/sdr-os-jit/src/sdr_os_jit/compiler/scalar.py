@@ -72,8 +72,8 @@ def as_number(value: Scalar) -> Scalar:
 
 
 def spread(count: Symbol) -> Symbol:
-    """The count as bits, the same in every environment."""
-    return record("spread", "bits", count)
+    """The count as bits, the same in every environment. Bits stay as they are."""
+    return count if count.kind == "bits" else record("spread", "bits", count)
 
 
 def position(first: Symbol) -> Symbol:

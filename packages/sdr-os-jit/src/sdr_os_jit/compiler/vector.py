@@ -5,7 +5,7 @@ up to whole vectors, so rows must be padded that far.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -25,7 +25,8 @@ CASTS |= {"from_bits": "bitcast"}
 
 def vector_code(graph: Graph, target: Target) -> str:
     lanes = target.lanes
-    body = "\n".join(_Writer(lanes).lines(graph))
+    writer, statements = Writer(lanes), graph.needed()
+    body = "\n".join([*writer.scratch(statements), *writer.lines(statements)])
     return f"""
 define internal void @lanes(ptr noalias %arguments, i64 %lane) noinline #0 {{
 {body}
@@ -64,7 +65,9 @@ def splat(name: str, element: str, value: str, lanes: int) -> str:
     )
 
 
-class _Writer:
+class Writer:
+    """The lines of a function's body. It finds its first environment in `%lane`."""
+
     def __init__(self, lanes: int) -> None:
         self._lanes, self._loops = lanes, list[str]()
         self._types: dict[Kind, str] = {
@@ -74,10 +77,15 @@ class _Writer:
             "count": "i64",
         }
 
-    def lines(self, graph: Graph) -> Iterator[str]:
-        rows = max(1, graph.scratch_rows)
-        yield f"%scratch = alloca {self._types['number']}, i64 {rows}, align {4 * self._lanes}"
-        for each in graph.needed():
+    def scratch(self, statements: Sequence[Symbol]) -> Iterator[str]:
+        """Each memory apart, so that a GPU can keep in registers those that no loop indexes."""
+        for memory in dict.fromkeys(x.args[0] for x in statements if x.op in ("load", "store")):
+            if memory.layout == "scratch":
+                rows = f"[{memory.rows} x {self._types['number']}]"
+                yield f"%scratch{memory.place} = alloca {rows}, align {4 * self._lanes}"
+
+    def lines(self, statements: Sequence[Symbol]) -> Iterator[str]:
+        for each in statements:
             name, op = f"%v{each.number}", each.op
             if op in ON_NUMBERS or op in ON_INTEGERS:
                 yield self._binary(name, each, *each.args)
@@ -149,8 +157,8 @@ class _Writer:
     def _address(self, name: str, memory: Memory, row: Scalar) -> Iterator[str]:
         index = _text(row, "count")
         if memory.layout == "scratch":
-            yield f"{name}.row = add i64 {index}, {memory.place}"
-            yield f"{name}.at = getelementptr {self._types['number']}, ptr %scratch, i64 {name}.row"
+            row_type, first = self._types["number"], f"%scratch{memory.place}"
+            yield f"{name}.at = getelementptr {row_type}, ptr {first}, i64 {index}"
             return
         yield from self._argument(f"{name}.base", None, memory.place, "ptr")
         if memory.layout == "shared":

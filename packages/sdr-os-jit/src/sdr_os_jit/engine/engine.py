@@ -1,13 +1,26 @@
 """The engine itself: buffers for all environments, and the kernels that work on them."""
 
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Protocol, runtime_checkable
 
 import mujoco
 import numpy as np
 
-from sdr_os.api import Array, Device, Dynamics, InputError, Pose, Readings, Scene, Tensors, Terrain
+from sdr_os.api import (
+    Array,
+    Device,
+    Dynamics,
+    Engine,
+    InputError,
+    Pose,
+    Readings,
+    Scene,
+    Tensors,
+    Terrain,
+)
 from sdr_os.sim import standing_pose
 from sdr_os.sim.motors import LONGEST_DELAY
 from sdr_os.sim.mujoco_scene import compile_scene
@@ -23,6 +36,8 @@ from sdr_os_jit.physics.step import constraint_count
 from sdr_os_jit.plugin import JitSettings
 from sdr_os_jit.runtime.kernels import Launch, Operand, count, shared
 
+logger = logging.getLogger("sdr_os.jit")
+
 _latest_source: dict[str, tuple[Scene, bytes, mujoco.MjModel]] = {}
 
 
@@ -30,16 +45,33 @@ def objection(scene: Scene) -> str | None:
     return next(objections(_source(scene), scene), None)
 
 
-class JitEngine:
-    """Implements `sdr_os.api.Engine`, on the CPU whatever the device."""
+@runtime_checkable
+class Accelerator(Protocol):
+    """A device that can run this engine's kernels itself."""
 
-    def __init__(self, scene: Scene, device: Device | None = None) -> None:  # noqa: ARG002
+    def jit_engine(self, scene: Scene) -> Engine: ...
+
+
+def create(scene: Scene, device: Device | None) -> Engine:
+    if isinstance(device, Accelerator):
+        return device.jit_engine(scene)
+    if device and device.kind != "cpu":
+        logger.info("the engine 'jit' runs on the CPU, and feeds the learner on %s", device.name)
+    return JitEngine(scene)
+
+
+class JitEngine:
+    """Implements `sdr_os.api.Engine`."""
+
+    def __init__(self, scene: Scene, arrays: JitArrays | None = None) -> None:
+        """The kernels run where `arrays` keep their buffers; by default, on the CPU."""
         settings, self._scene, self._source = JitSettings(**scene.options), scene, _source(scene)
         if reason := next(objections(self._source, scene), None):
             raise InputError(f"the engine 'jit' cannot simulate {scene.robot.name}: {reason}.")
         turns = settings.turns * (4 if scene.exact else 1)
         self._usual_model = model = translation.translate(self._source, scene, turns)
-        arrays = JitArrays(scene.envs, scene.threads, host(settings.avx512), settings.compile_terms)
+        target = host(settings.avx512)
+        arrays = arrays or JitArrays(scene.envs, scene.threads, target, settings.compile_terms)
         self.arrays, self.readings = arrays, Readings.allocate(scene, arrays)
         self._oldest_age = math.ceil(LONGEST_DELAY / scene.control_dt)
         sizes = state_sizes(model, ages=1 + self._oldest_age)
@@ -107,7 +139,7 @@ class JitEngine:
         """Calls come with the same buffers again and again, so the latest launch is kept."""
         if method not in self._latest or self._latest[method][0] != operands:
             everything = (*self._common, *operands)
-            kernel = kernels.compiled(self.model, method, everything, self.arrays.target)
+            kernel = kernels.compiled(self.model, method, everything, self.arrays)
             if method is kernels.advance:
                 kernel = replace(kernel, cost=kernel.cost * self._scene.substeps)
             self._latest[method] = operands, kernel.launch(*everything)

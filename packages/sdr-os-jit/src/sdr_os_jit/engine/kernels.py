@@ -6,10 +6,8 @@ from typing import Any
 
 from sdr_os.api import Pose, Readings
 from sdr_os.api.engine import WILDEST_STATE
-from sdr_os_jit.compiler import native
+from sdr_os_jit.arrays.library import JitArrays
 from sdr_os_jit.compiler.graph import Scalar
-from sdr_os_jit.compiler.targets import Target
-from sdr_os_jit.compiler.vector import vector_code
 from sdr_os_jit.physics.control import Simulation
 from sdr_os_jit.physics.ground import Grid, Plane
 from sdr_os_jit.physics.model import Model
@@ -22,7 +20,9 @@ STEP_COST, OTHER_COST = 1000, 20
 """About how many vector instructions a body takes."""
 
 
-def compiled(model: Model, method: Method, operands: Sequence[Operand], target: Target) -> Kernel:
+def compiled(
+    model: Model, method: Method, operands: Sequence[Operand], arrays: JitArrays
+) -> Kernel:
     """The model says all that the graph would, so with a warm cache nothing is traced."""
 
     def run(ages: Scalar, *rest: Any) -> None:
@@ -36,7 +36,7 @@ def compiled(model: Model, method: Method, operands: Sequence[Operand], target: 
     from_core = (POSE, [each.name for each in fields(Readings)], WILDEST_STATE)
     forms = [(each.layout, each.rows) for each in operands]
     recipe = f"{method.__name__} {model} {forms} {from_core}"
-    address = native.load(lambda: vector_code(graph_of(run, operands), target), target, recipe)
+    address = arrays.load(lambda: graph_of(run, operands), recipe)
     return Kernel(address, len(model.bodies) * (STEP_COST if method is advance else OTHER_COST))
 
 

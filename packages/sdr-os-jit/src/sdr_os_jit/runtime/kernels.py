@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from struct import pack
 from typing import Any, NamedTuple, Self
 
@@ -94,6 +93,19 @@ class Launch(NamedTuple):
     """About how many vector instructions it takes."""
     operands: tuple[Operand, ...]
 
+    def __hash__(self) -> int:
+        """The words hold every operand's address, and are quicker to go through."""
+        return hash(self.words)
+
+    @property
+    def address(self) -> int:
+        return int(memoryview(self.words).cast("q")[0])
+
+    @property
+    def values(self) -> list[int]:
+        """Of the arguments, for the first item."""
+        return memoryview(self.words).cast("q")[2::4].tolist()
+
     def starting_with(self, *counts: int) -> "Launch":
         """The same, with other values for the counts that are its first operands."""
         new = b"".join([pack("4q", value, 0, 0, 0) for value in counts])
@@ -107,8 +119,7 @@ class Kernel:
 
     @classmethod
     def of(cls, graph: Graph, target: Target) -> Self:
-        text = partial(vector_code, graph, target)
-        return cls(native.load(text, target, graph.fingerprint()), len(graph.statements))
+        return cls(load(lambda: graph, target, graph.fingerprint()), len(graph.statements))
 
     @classmethod
     def trace(cls, function: Callable[..., None], operands: Iterable[Operand], on: Target) -> Self:
@@ -119,6 +130,11 @@ class Kernel:
         arguments = [pack("4q", *argument) for each in operands for argument in each.arguments]
         words = pack("2q", self.address, len(arguments)) + b"".join(arguments)
         return Launch(words, self.cost, operands)
+
+
+def load(graph: Callable[[], Graph], target: Target, recipe: str) -> int:
+    """A kernel's address. The graph is made only if the cache lacks what follows from `recipe`."""
+    return native.load(lambda: vector_code(graph(), target), target, recipe)
 
 
 def graph_of(function: Callable[..., None], operands: Iterable[Operand]) -> Graph:

@@ -52,7 +52,7 @@ class TaskVecEnv(VecEnvAdapter):
         ])  # fmt: skip
         self._rig = rig = Rig(plan)
         assert isinstance(rig.device.arrays, TorchArrays)
-        super().__init__(rig.environment, rig.device.arrays)
+        super().__init__(rig.device.adapt(rig.environment), rig.device.arrays)
         self.cfg = plan.settings.model_dump(mode="json")
         self.max_episode_length = round(plan.task.episode_seconds / plan.task.control_dt)
         self.episode_length_buf = torch.zeros(self.num_envs, dtype=torch.long, device=self.device)

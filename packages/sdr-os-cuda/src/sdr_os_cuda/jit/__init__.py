@@ -1,0 +1,1 @@
+"""The engine `jit` on an NVIDIA GPU."""
