@@ -20,7 +20,7 @@ KNOWN = {
     Scene: ("robot", "envs", "control_dt", "substeps", "exact", "terrain", "threads"),
     Dynamics: ("friction", "payload", "delay", "joint_drag", "motor_curve"),
     Pose: ("base_pos", "base_quat", "joint_pos", "passive_pos"),
-    Readings: [each.name for each in fields(Readings) if not each.name.startswith("body_")],
+    Readings: [each.name for each in fields(Readings) if each.default is not None],
 }
 BASIC_CHECKS = {
     *("free-fall", "standing", "joint-order", "masked-reset", "seven-environments", "dynamics"),

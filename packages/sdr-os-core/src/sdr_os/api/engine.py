@@ -21,6 +21,7 @@ WILDEST_STATE = 1e4
 
 Ability = Literal[
     "collisions",
+    "self_collision",
     "bodies",
     "velocities",
     "gains",
@@ -31,8 +32,8 @@ Ability = Literal[
     "centre_of_mass",
     "slope",
 ]
-"""What only some engines can do: `Scene.collisions`, `Scene.bodies`, the velocities of a `Pose`,
-and the fields of `Dynamics` with these names. "gains" stands for `kp` and `kd`."""
+"""What only some engines can do: the velocities of a `Pose`, and the fields of `Scene` and
+`Dynamics` with these names. "gains" stands for `kp` and `kd`."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,12 @@ class Scene:
     """
     collisions: Literal["feet", "all"] | None = None
     """Which shapes touch the ground. By default all in an exact scene, and else the feet."""
+    self_collision: bool | tuple[tuple[str, str], ...] = False
+    """Which of the robot's own parts collide with each other, whatever `collisions` says.
+
+    True for all but parent and child and the model's exclusions; or else only these pairs of
+    bodies, by name. Shapes that already overlap in the standing pose never collide.
+    """
     bodies: tuple[str, ...] = ()
     """The bodies that the readings report on, by their names in the model."""
     terrain: Terrain | None = None
@@ -80,6 +87,7 @@ class Scene:
         """What an engine must be able to do, to build this."""
         uses: dict[Ability, bool] = {
             "collisions": self.all_shapes_collide != self.exact,
+            "self_collision": bool(self.self_collision),
             "bodies": bool(self.bodies),
         }
         return frozenset(name for name, used in uses.items() if used)
@@ -195,14 +203,14 @@ class Readings:
     foot_pos: Array
     """(N, F, 3) centres in the world."""
     foot_force: Array
-    """(N, F) size of the contact force on each foot."""
+    """(N, F) size of the ground's force on each foot."""
     grounded: Array
     """(N,) above 0 if anything above the lower legs touched the ground, if all shapes collide."""
     diverged: Array
     """(N,) above 0 if the last step blew up. The other readings are then finite but void."""
     body_pos: Array = None
     """(N, B, 3) origins of `Scene.bodies` in the world. An engine that lacks the ability "bodies"
-    may leave this and the rest at None."""
+    may leave this and the other readings of bodies at None."""
     body_quat: Array = None
     """(N, B, 4)"""
     body_vel: Array = None
@@ -210,7 +218,10 @@ class Readings:
     body_ang_vel: Array = None
     """(N, B, 3) angular velocity, in the world."""
     body_force: Array = None
-    """(N, B) size of the contact force on each body."""
+    """(N, B) size of the contact force on each body, from the ground and the robot's own parts."""
+    self_contact: Array = None
+    """(N,) above 0 if two of the robot's own parts touched during the step. An engine that lacks
+    the ability "self_collision" may leave it at None."""
 
     @classmethod
     def allocate(cls, scene: Scene, arrays: Arrays) -> Self:
@@ -234,6 +245,7 @@ class Readings:
             body_vel=zeros(envs, len(scene.bodies), 3),
             body_ang_vel=zeros(envs, len(scene.bodies), 3),
             body_force=zeros(envs, len(scene.bodies)),
+            self_contact=zeros(envs),
         )
         readings.base_quat[:, 0] = readings.body_quat[:, :, 0] = 1.0
         return readings

@@ -1,7 +1,8 @@
 """The repaired model with its description applied: what every engine loads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import mujoco
@@ -11,6 +12,9 @@ from sdr_os.api import Robot
 from sdr_os.errors import InputError, suggest
 from sdr_os.robots.documents import MESH_SUFFIXES, compile_spec, flatten_mjcf, read_xml, to_spec
 
+IMPORTED = "imported/"
+"""How the name starts of a contact exclusion that an import has written."""
+
 
 def load_model(robot: Robot, keep: Sequence[str] = ()) -> mujoco.MjSpec:
     """The robot alone, with the description's limits, armature and joint friction.
@@ -18,8 +22,13 @@ def load_model(robot: Robot, keep: Sequence[str] = ()) -> mujoco.MjSpec:
     Held joints are welded, and every link without a joint is merged into its parent, unless it
     is one of the bodies to `keep`.
     """
+    return merge_fixed_links(robot, load_links(robot), keep)
+
+
+def load_links(robot: Robot) -> mujoco.MjSpec:
+    """The same before any link is merged."""
     spec = to_spec(read_document(robot.model), robot.model)
-    _check_names(robot, spec, keep)
+    _check_description(robot, spec)
     for joint in robot.joints:
         element = spec.joint(joint.name)
         in_degrees = spec.compiler.degree and element.type == mujoco.mjtJoint.mjJNT_HINGE
@@ -30,9 +39,33 @@ def load_model(robot: Robot, keep: Sequence[str] = ()) -> mujoco.MjSpec:
         element.damping[0] = joint.damping
     if robot.held:
         _weld_held_joints(robot, spec)
-    if not all(body.joints for body in spec.bodies[1:]):
-        _merge_fixed_links(robot, spec, [*robot.lower_legs, *keep])
     return spec
+
+
+def merge_fixed_links(robot: Robot, spec: mujoco.MjSpec, keep: Sequence[str]) -> mujoco.MjSpec:
+    """A step costs by the body, and makers' files have up to five for each one that moves."""
+    check_names(robot, "body", keep, spec.bodies)
+    if all(body.joints for body in spec.bodies[1:]):
+        return spec
+    # MuJoCo spares a body that something refers to. A maker's exclusion is no reason to.
+    for exclusion in [each for each in spec.excludes if each.name.startswith(IMPORTED)]:
+        spec.delete(exclusion)
+    kind, owner = mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtObj.mjOBJ_XBODY
+    names = (*robot.lower_legs, *keep)
+    anchors = [spec.add_sensor(type=kind, objtype=owner, objname=name) for name in names]
+    spec.compiler.fusestatic = True
+    compile_spec(spec, robot.model)
+    spec.compiler.fusestatic = False
+    for anchor in anchors:
+        spec.delete(anchor)
+    return spec
+
+
+def check_names(robot: Robot, kind: str, names: Iterable[str], elements: Iterable[Any]) -> None:
+    known = {element.name for element in elements}
+    for name in names:
+        if name not in known:
+            raise InputError(f"{robot.model} has no {kind} '{name}'.", suggest(name, known))
 
 
 def read_document(path: Path) -> Element:
@@ -63,30 +96,12 @@ def _weld_held_joints(robot: Robot, spec: mujoco.MjSpec) -> None:
         spec.delete(spec.joint(name))
 
 
-def _merge_fixed_links(robot: Robot, spec: mujoco.MjSpec, keep: Sequence[str]) -> None:
-    """A step costs by the body, and makers' files have up to five for each one that moves."""
-    # MuJoCo spares a body that something refers to.
-    kind, owner = mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtObj.mjOBJ_XBODY
-    anchors = [spec.add_sensor(type=kind, objtype=owner, objname=name) for name in keep]
-    spec.compiler.fusestatic = True
-    compile_spec(spec, robot.model)
-    spec.compiler.fusestatic = False
-    for anchor in anchors:
-        spec.delete(anchor)
-
-
-def _check_names(robot: Robot, spec: mujoco.MjSpec, bodies: Sequence[str]) -> None:
+def _check_description(robot: Robot, spec: mujoco.MjSpec) -> None:
     """People edit descriptions, so a name in one may not be in the model."""
     joints = [*robot.joint_names, *robot.passive, *robot.held]
-    for kind, names, elements in (
-        ("joint", joints, spec.joints),
-        ("body", [*robot.lower_legs, robot.base or "world", *bodies], spec.bodies),
-        ("geom", [name for foot in robot.feet for name in foot.geoms], spec.geoms),
-    ):
-        known = {element.name for element in elements}
-        for name in names:
-            if name not in known:
-                raise InputError(f"{robot.model} has no {kind} '{name}'.", suggest(name, known))
+    check_names(robot, "joint", joints, spec.joints)
+    check_names(robot, "body", [*robot.lower_legs, robot.base or "world"], spec.bodies)
+    check_names(robot, "geom", [name for foot in robot.feet for name in foot.geoms], spec.geoms)
     for joint in spec.joints:
         if joint.type != mujoco.mjtJoint.mjJNT_FREE and joints.count(joint.name) != 1:
             raise InputError(

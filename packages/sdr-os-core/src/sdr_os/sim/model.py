@@ -4,7 +4,8 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Scene
-from sdr_os.robots.model import load_model
+from sdr_os.robots.model import load_links, load_model, merge_fixed_links
+from sdr_os.sim.self_collision import name_shapes
 
 
 def scene_model(scene: Scene) -> mujoco.MjSpec:
@@ -14,7 +15,10 @@ def scene_model(scene: Scene) -> mujoco.MjSpec:
     stays merged into its parent, so that asking for a body never changes what `Dynamics` means.
     """
     robot = scene.robot
-    spec = load_model(robot, scene.bodies)
+    spec = load_links(robot)
+    if scene.self_collision:
+        name_shapes(spec)
+    merge_fixed_links(robot, spec, scene.bodies)
     named = {*scene.bodies} - {*robot.lower_legs, robot.base, "world"}
     frames = {name for name in named if not spec.body(name).joints}
     if not frames:

@@ -132,8 +132,12 @@ class MujocoEngine:
                 buffer[...] = (
                     np.sqrt(np.einsum("nfk,nfk->nf", values, values)) if is_force else values
                 )
+        counts = sensors[:, :, start:]
+        if self._scene.self_collision:
+            counts, in_all, with_ground = counts[..., :-2], counts[..., -2], counts[..., -1]
+            readings.self_contact[...] = (in_all > with_ground).any(axis=1)
         if self._scene.all_shapes_collide:
-            readings.grounded[...] = sensors[:, :, start:].any(axis=(1, 2))
+            readings.grounded[...] = counts.any(axis=(1, 2))
 
 
 def vary(batch: Batch, fields: Mapping[str, NDArray[Any]]) -> None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sdr_os.api import Dynamics, Robot, Scene, Terrain
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
 from sdr_os.sim.model import scene_model
+from sdr_os.sim.self_collision import FRICTION, colliding_pairs
 
 GROUND = "sdr_os/ground"
 # A contact sensor's parameters: what it reports, how it reduces several contacts, how many.
@@ -28,20 +29,16 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     """The model that the reference engine steps.
 
     Its sensors are, in order: the feet's positions, `BODY_SENSORS`, the forces on the feet and on
-    the scene's bodies, and then any contact above the lower legs.
+    the scene's bodies, and the contacts of each body above the lower legs with the ground. With
+    self-collision, two more count all contacts and those with the ground.
     """
     robot = scene.robot
     spec = scene_model(scene)
     _set_options(spec, scene)
     _fix_inertias(spec)
-    feet = {name for foot in robot.feet for name in foot.geoms}
-    for geom in list(spec.geoms):
-        collides = geom.contype or geom.conaffinity
-        if collides and (scene.all_shapes_collide or geom.name in feet):
-            geom.contype, geom.conaffinity = 1, 0
-        else:
-            spec.delete(geom)
-    _add_sensors(spec, scene)
+    _choose_collisions(spec, scene)
+    _add_motion_sensors(spec, scene)
+    _add_contact_sensors(spec, scene)
     _add_ground(spec, scene.terrain)
     for joint in robot.joints:
         motor = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
@@ -121,6 +118,22 @@ def _fix_inertias(spec: mujoco.MjSpec) -> None:
             body.ipos, body.iquat, body.explicitinertial = compiled.ipos, compiled.iquat, True
 
 
+def _choose_collisions(spec: mujoco.MjSpec, scene: Scene) -> None:
+    """A shape meets the ground by its `contype`, and the robot's other shapes by explicit pairs."""
+    feet = {name for foot in scene.robot.feet for name in foot.geoms}
+    pairs = colliding_pairs(scene)
+    paired = {name for pair in pairs for name in pair}
+    for geom in list(spec.geoms):
+        collides = geom.contype or geom.conaffinity
+        meets_ground = bool(collides and (scene.all_shapes_collide or geom.name in feet))
+        if meets_ground or geom.name in paired:
+            geom.contype, geom.conaffinity = int(meets_ground), 0
+        else:
+            spec.delete(geom)
+    for first, second in pairs:
+        spec.add_pair(geomname1=first, geomname2=second).friction[:2] = FRICTION
+
+
 def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
     # Priority makes the ground's friction the contact's, whatever the robot's shapes say.
     ground = spec.worldbody.add_geom(name=GROUND, contype=0, conaffinity=1, priority=100)
@@ -136,22 +149,33 @@ def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
     ground.pos = (0, 0, heights.min())
 
 
-def _add_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
-    robot = scene.robot
-
-    def add_contact(body: str, parameters: tuple[int, int, int]) -> None:
-        kind, owner = mujoco.mjtSensor.mjSENS_CONTACT, mujoco.mjtObj.mjOBJ_BODY
-        spec.add_sensor(type=kind, objtype=owner, objname=body, intprm=parameters)
-
-    for foot in robot.feet:
+def _add_motion_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
+    for foot in scene.robot.feet:
         site = spec.body(foot.body).add_site(name=f"sdr_os/{foot.name}", pos=foot.position)
         kind, owner = mujoco.mjtSensor.mjSENS_FRAMEPOS, mujoco.mjtObj.mjOBJ_SITE
         spec.add_sensor(type=kind, objtype=owner, objname=site.name)
     for kind in BODY_SENSORS.values():
         for name in scene.bodies:
             spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=name)
-    for name in (*(foot.body for foot in robot.feet), *scene.bodies):
-        add_contact(name, NET_FORCE)
+
+
+def _add_contact_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
+    robot = scene.robot
+
+    def add_contact(parameters: tuple[int, ...], body: str = "", *, ground_only: bool) -> None:
+        sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=parameters)
+        if body:
+            sensor.objtype, sensor.objname = mujoco.mjtObj.mjOBJ_BODY, body
+        if ground_only and scene.self_collision:
+            sensor.reftype, sensor.refname = mujoco.mjtObj.mjOBJ_GEOM, GROUND
+
+    for foot in robot.feet:
+        add_contact(NET_FORCE, foot.body, ground_only=True)
+    for name in scene.bodies:
+        add_contact(NET_FORCE, name, ground_only=False)
     for body in spec.bodies[1:]:
         if body.geoms and body.name not in robot.lower_legs:
-            add_contact(body.name, COUNT_CONTACTS)
+            add_contact(COUNT_CONTACTS, body.name, ground_only=True)
+    if scene.self_collision:
+        add_contact(COUNT_CONTACTS, ground_only=False)
+        add_contact(COUNT_CONTACTS, ground_only=True)

@@ -19,10 +19,12 @@ def read_mjcf(root: Element, path: Path) -> Source:
     flatten_mjcf(root, path)
     _check_finite(root, path)
     paired = {pair.get(end) for pair in root.iter("pair") for end in ("geom1", "geom2")}
+    exclusions = [(each.get("body1", ""), each.get("body2", "")) for each in root.iter("exclude")]
     root[:] = [section for section in root if section.tag != "contact"]
     spec = to_spec(root, path)
     spec.compiler.fusestatic = spec.compiler.discardvisual = False
     source = Source(path, spec, Notes(), {m.name: m.file for m in spec.meshes if m.file})
+    source.exclusions = exclusions
     # A shape that collides only by way of a <pair> would otherwise pass for a visual one.
     for geom in spec.geoms:
         geom.contype |= geom.name in paired

@@ -48,7 +48,7 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     fill_empty_links(source, model, root)
     folder = Path(tempfile.mkdtemp(prefix="sdr-os-robot-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write_model(model, root, base, folder / "robot.xml")
+    write_model(model, root, base, source.exclusions, folder / "robot.xml")
     return describe(source, folder / "robot.xml"), source.notes
 
 

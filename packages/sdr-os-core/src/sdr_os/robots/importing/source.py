@@ -47,6 +47,8 @@ class Source:
     motors: dict[str, Motor] = field(default_factory=dict)
     """By joint, in the file's order. A joint that is not here has no motor."""
     couplings: list[Coupling] = field(default_factory=list)
+    exclusions: list[tuple[str, str]] = field(default_factory=list)
+    """Bodies that never collide with each other."""
     pose: dict[str, float] = field(default_factory=dict)
     """Joint positions that the file suggests."""
 

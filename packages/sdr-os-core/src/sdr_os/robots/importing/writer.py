@@ -3,6 +3,7 @@
 Defaults, includes, frames, actuators and scenery have done their work by then, and are gone.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from sdr_os.robots.importing.base import BaseFrame
 from sdr_os.robots.importing.source import Floats
+from sdr_os.robots.model import IMPORTED
 from sdr_os.robots.storage import store_mesh
 
 VISUAL_GROUP = 2
@@ -19,7 +21,13 @@ SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3}
 STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
-def write_model(model: mujoco.MjModel, root: int, base: BaseFrame | None, path: Path) -> None:
+def write_model(
+    model: mujoco.MjModel,
+    root: int,
+    base: BaseFrame | None,
+    exclusions: Sequence[tuple[str, str]],
+    path: Path,
+) -> None:
     """Write the tree of `root`: free, or without a `base`, fixed to the world."""
     document = Element("mujoco")
     SubElement(document, "compiler", angle="radian", inertiafromgeom="false")
@@ -32,6 +40,7 @@ def write_model(model: mujoco.MjModel, root: int, base: BaseFrame | None, path: 
     for name in dict.fromkeys(geom.attrib["mesh"] for geom in world.iterfind(".//geom[@mesh]")):
         file = store_mesh(_stl(model, model.mesh(name).id), ".stl", path.parent)
         SubElement(assets, "mesh", name=name, file=file, inertia="shell")
+    _add_exclusions(document, exclusions)
     indent(document)
     path.write_text(tostring(document, encoding="unicode"), encoding="utf-8")
 
@@ -58,6 +67,9 @@ def _add_body(parent: Element, model: mujoco.MjModel, index: int) -> Element:
             _add_joint(element, model, joint)
     for geom in np.flatnonzero(model.geom_bodyid == index).tolist():
         _add_geom(element, model, geom)
+    for site in map(model.site, np.flatnonzero(model.site_bodyid == index).tolist()):
+        if site.name:
+            SubElement(element, "site", {"name": site.name} | _frame(site.pos, site.quat))
     return element
 
 
@@ -92,6 +104,15 @@ def _add_geom(body: Element, model: mujoco.MjModel, index: int) -> None:
     element.attrib |= _frame(geom.pos, geom.quat) | _numbers(rgba=colour.astype(float).round(3))
     if not (geom.contype[0] or geom.conaffinity[0]):
         element.attrib |= _numbers(contype=0, conaffinity=0, group=VISUAL_GROUP)
+
+
+def _add_exclusions(document: Element, exclusions: Sequence[tuple[str, str]]) -> None:
+    """Those between two of the robot's own bodies."""
+    bodies = {body.attrib["name"] for body in document.iter("body")}
+    if own := sorted({tuple(sorted(pair)) for pair in exclusions if bodies.issuperset(pair)}):
+        contact = SubElement(document, "contact")
+        for index, (first, second) in enumerate(own):
+            SubElement(contact, "exclude", name=f"{IMPORTED}{index}", body1=first, body2=second)
 
 
 def _set_free(world: Element, base: BaseFrame) -> None:

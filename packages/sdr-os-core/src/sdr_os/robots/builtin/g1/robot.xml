@@ -22,6 +22,7 @@
       <geom class="arm" fromto="0.015 0.15 0.105 0.24 0.15 0.095"/>
       <geom class="arm" fromto="0 -0.14 0.29 0.015 -0.15 0.105"/>
       <geom class="arm" fromto="0.015 -0.15 0.105 0.24 -0.15 0.095"/>
+      <site name="imu" pos="0.04525 0 -0.08339"/>
       <body name="left_hip_pitch_link" pos="0 0.0645 -0.1027">
         <joint name="left_hip_pitch_joint" axis="0 1 0" range="-2.5307 2.8798"/>
         <inertial mass="1.35" pos="0.003 0.048 -0.026" diaginertia="0.0018 0.0014 0.0013"/>

@@ -22,6 +22,7 @@
       <geom size="0.047" pos="0.293 0 -0.06" rgba="0.25 0.27 0.31 1"/>
       <geom class="shell" type="capsule" size="0.056" fromto="-0.21 0 0.004 0.27 0 0.004"/>
       <geom class="shell" type="box" size="0.125 0.092 0.05"/>
+      <site name="imu" pos="-0.02557 0 0.04232"/>
       <body name="FL_hip" pos="0.1934 0.0465 0">
         <joint name="FL_hip_joint" axis="1 0 0" range="-1.0472 1.0472"/>
         <inertial mass="0.678" pos="-0.0054 0.00194 -0.000105" fullinertia="0.00048 0.000884 0.000596 -3.01e-06 1.11e-06 -1.42e-06"/>
