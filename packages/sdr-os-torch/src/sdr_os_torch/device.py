@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sdr_os.api import Array, Device, Settings
 from sdr_os.config.threads import thread_count
 from sdr_os.plugins.host import processor_name
+from sdr_os_torch.namespace import namespace_on
 
 
 class TorchArrays:
@@ -22,6 +23,7 @@ class TorchArrays:
 
     def __init__(self, device: torch.device | str) -> None:
         self.device = torch.device(device)
+        self.xp = namespace_on(self.device)
         self.generator = torch.Generator(self.device)
 
     def asarray(self, values: ArrayLike) -> Array:
@@ -59,7 +61,9 @@ class TorchDevice(Device):
 
     def peak_memory(self) -> int | None:
         device = self.arrays.device
-        return None if device.type == "cpu" else torch.accelerator.max_memory_allocated(device)
+        # Not every kind of device keeps this count. The CPU does not.
+        peak = getattr(torch.get_device_module(device), "max_memory_allocated", None)
+        return peak(device) if peak else None
 
     def is_out_of_memory(self, error: Exception) -> bool:
         # The CPU allocator raises a plain RuntimeError.

@@ -14,6 +14,7 @@ from torch import distributed
 
 from sdr_os.api import Array, RunError
 from sdr_os_torch.device import TorchDevice
+from sdr_os_torch.gpu.streams import destroy_graphs
 
 logger = logging.getLogger("sdr_os.ranks")
 
@@ -57,7 +58,12 @@ class TorchGroup:
     def close(self) -> None:
         if self._pulse:
             self._pulse.stop()
-        # Never NCCL's group: that would wait until every graph with one of its calls is freed.
+        if self._devices is not self._hosts:
+            # NCCL cannot end while a graph holds one of its calls.
+            destroy_graphs()
+            # Destroying the group would wait for the other ranks, which may have failed. After a
+            # run that went well, nothing is under way for this to cut short.
+            self._devices.abort()
         distributed.destroy_process_group(self._hosts)
         # A group's threads end with its last reference. One that frees a tensor while Python is
         # exiting aborts the process.

@@ -34,6 +34,10 @@ def arrays(subject: Subject) -> Figures:
     there[...] = there + 1
     yield at_most(0, "copies that share memory", back[0, 0] != 0 or values[0, 0] != 0)
     yield at_most(0, "floats not float32", library.to_numpy(library.asarray([0.1])).dtype != "f4")
+    # With arrays that `xp` leaves on the host, a GPU raises here.
+    xp = library.xp
+    made = library.zeros(3) + xp.zeros((3,)) + xp.ones((3,)) + xp.arange(3)
+    yield at_most(0, "error in arrays that xp makes", worst(library.to_numpy(made) - [1, 2, 3]))
 
     first, again, other = (_draw(library, seed) for seed in (1, 1, 2))
     moments = np.array([first.mean(axis=1), first.std(axis=1)])

@@ -11,6 +11,7 @@ from sdr_os.api import Settings
 from sdr_os_torch.device import TorchArrays, TorchDevice, use_threads
 from sdr_os_torch.gpu import memory
 from sdr_os_torch.gpu.fake_graph import FakeGraph
+from sdr_os_torch.gpu.fake_placement import FakeArrays
 from sdr_os_torch.gpu.graphs import CudaGraph, Graph, GraphArrays
 
 logger = logging.getLogger("sdr_os.gpu")
@@ -62,7 +63,7 @@ def _arrays(
 ) -> TorchArrays:
     if settings.options["graphs"]:
         return GraphArrays(device, graph, f"{settings.backend}.graphs")
-    return TorchArrays(device)
+    return FakeArrays(device) if settings.fake_device else TorchArrays(device)
 
 
 def _precision(settings: Settings) -> torch.dtype:

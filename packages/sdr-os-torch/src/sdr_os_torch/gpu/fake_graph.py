@@ -13,6 +13,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from sdr_os_torch.gpu.fake_placement import NoHostArrays
 from sdr_os_torch.gpu.graphs import Work
 
 aten = torch.ops.aten
@@ -49,7 +50,7 @@ class FakeGraph:
         # The CPU cannot note an operation without doing it, so undo the work afterwards.
         recorder, random_state = _Recorder(), self._generator.get_state()
         try:
-            with _NoHostReads(), recorder:
+            with NoHostArrays(), _NoHostReads(), recorder:
                 work()
         finally:
             self._generator.set_state(random_state)

@@ -12,6 +12,7 @@ import torch
 
 from sdr_os.api import Array, InputError
 from sdr_os_torch.device import TorchArrays
+from sdr_os_torch.gpu.streams import stream_for
 
 Work = Callable[[], None]
 
@@ -33,8 +34,9 @@ class CudaGraph:
     def __init__(self, generator: torch.Generator) -> None:
         self._generator = generator
         self._graph = torch.cuda.CUDAGraph()
-        # The default stream cannot be recorded, and cuBLAS keeps a workspace for each stream.
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        # The default stream cannot be recorded.
+        self._shared = stream_for(self._graph)
+        self._stream = self._shared.stream
 
     def warm_up(self, work: Work) -> None:
         with self._aside():
@@ -42,7 +44,9 @@ class CudaGraph:
 
     def record(self, work: Work) -> None:
         # Registered, the generator moves on with each replay, and follows `manual_seed`.
-        self._graph.register_generator_state(self._generator)
+        # From 2.14 on, torch registers it unasked and warns of this call.
+        if torch.__version__ < "2.14":
+            self._graph.register_generator_state(self._generator)
         # Collecting garbage may free GPU memory, which is an error while recording.
         with (
             self._aside(),
@@ -72,7 +76,7 @@ class GraphArrays(TorchArrays):
     ) -> None:
         """`setting` is the one that turns graphs off."""
         super().__init__(device)
-        self.xp = _recordable_namespace()
+        self.xp = _recordable_namespace(self.xp)
         self._new_graph, self._setting = graph, setting
 
     def capture(self, work: Work) -> Work:
@@ -129,9 +133,8 @@ def collection_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _recordable_namespace() -> Any:
+def _recordable_namespace(usual: Any) -> Any:
     """The array API, mended where it would copy a number from the host, which no graph can."""
-    usual = array_api_compat.torch
     mended = {
         "maximum": partial(_extreme, usual.maximum, torch.clamp_min),
         "minimum": partial(_extreme, usual.minimum, torch.clamp_max),
