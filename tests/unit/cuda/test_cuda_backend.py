@@ -47,7 +47,8 @@ def driver(monkeypatch):
 
     def properties(_device):
         name = f"GPU {state.visible[state.current]}"
-        return SimpleNamespace(name=name, major=8, minor=6, total_memory=24_000 * MIB)
+        major, minor = state.capability
+        return SimpleNamespace(name=name, major=major, minor=minor, total_memory=24_000 * MIB)
 
     for name, function in {
         "init": init,
@@ -134,6 +135,20 @@ def test_a_gpu_that_cannot_compute_is_not_available(machine, driver, monkeypatch
 
     monkeypatch.setattr(inspection, "_compute", fail)
     assert probe(0, False, machine(WORKING)).reason.endswith(reason)
+
+
+@pytest.mark.parametrize(
+    ("capability", "build"),
+    [((6, 1), "cu126"), ((7, 0), "cu126"), ((7, 5), "auto"), ((12, 0), "auto")],
+)
+def test_a_gpu_without_kernels_is_told_its_build(machine, driver, monkeypatch, capability, build):
+    def fail(number):
+        raise RuntimeError("CUDA error: no kernel image is available")
+
+    driver.capability = capability
+    assert probe(0, False, machine(WORKING)).fix is None
+    monkeypatch.setattr(inspection, "_compute", fail)
+    assert probe(0, False, machine(WORKING)).fix.endswith(f"--torch-backend {build}")
 
 
 def test_sizes_shrink_with_free_memory_until_nothing_fits(machine, driver):

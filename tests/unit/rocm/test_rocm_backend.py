@@ -139,7 +139,7 @@ def test_a_torch_without_hip_is_named(machine, monkeypatch, cuda, target):
     monkeypatch.setattr(host, "torch_build", lambda: host.TorchBuild("2.13.0", cuda=cuda))
     found = probe(0, False, machine(MI210))
     assert found.reason == f"torch 2.13.0 is built for {target}"
-    assert "--torch-backend" in found.fix
+    assert found.fix.endswith("--torch-backend rocm7.2")
     assert found.details["chip"] == "gfx90a"
 
 
@@ -169,7 +169,13 @@ def test_hidden_gpus_are_blamed_on_the_variable(machine, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("target", "needed"), [(DECK, {OVERRIDE: "10.3.0"}), (RX7900, {}), (RX9070, {POOL: "0"})]
+    ("target", "needed"),
+    [
+        *((target, {OVERRIDE: "10.3.0"}) for target in range(100301, 100307)),
+        (100300, {}),
+        (RX7900, {}),
+        (RX9070, {POOL: "0"}),
+    ],
 )
 def test_a_workaround_is_for_its_own_chip_and_is_announced(machine, hip, target, needed):
     found = probe(1, False, machine(DECK, target))
@@ -193,6 +199,27 @@ def test_genesis_starts_before_torch_and_both_see_one_gpu_with_its_workaround(ma
     variables = {OVERRIDE: "10.3.0", "HIP_VISIBLE_DEVICES": "1"}
     assert list(hip.starts.items()) == [("genesis on amdgpu", variables), ("torch", variables)]
     assert (started.kind, started.mock) == ("amdgpu", False)
+
+
+@pytest.mark.parametrize(
+    ("target", "pool", "envs", "mebibytes"),
+    [
+        (RX9070, None, 256, 3500),
+        (RX9070, None, 4096, 4096),
+        (RX9070, None, 65536, 7000 - 512),
+        (RX9070, "1", 256, None),
+        (RX7900, None, 256, None),
+        (RX7900, "0", 256, 3500),
+        (90012, None, 256, 3500),
+    ],
+)
+def test_without_a_pool_genesis_is_given_its_memory_at_once(
+    machine, hip, monkeypatch, target, pool, envs, mebibytes
+):
+    if pool:
+        monkeypatch.setenv(POOL, pool)
+    started = rocm.start(settings(engine="genesis", training={"envs": envs}), machine(target))
+    assert started.engine_memory == (mebibytes and mebibytes * MIB)
 
 
 def test_only_genesis_needs_the_linker(machine, hip):

@@ -17,7 +17,9 @@ ROOT = Path("/")
 # The usual driver's, that of WSL and that of a Jetson.
 DEVICE_FILES = ("dev/nvidiactl", "dev/dxg", "dev/nvgpu")
 DRIVER_FILE = "proc/driver/nvidia/version"
-INSTALL_TORCH = "uv pip install --reinstall-package torch torch --torch-backend auto"
+INSTALL_TORCH = "uv pip install --reinstall-package torch torch --torch-backend"
+TURING = 7.5
+"""Builds for CUDA 13 start at this capability, and uv's `auto` goes by the driver alone."""
 
 
 def probe(number: int, fake: bool, root: Path = ROOT) -> Probe:
@@ -60,7 +62,8 @@ def _driver_problem(root: Path) -> Probe | None:
 
 def _software_problem(build: host.TorchBuild) -> Probe | None:
     if not build.cuda:
-        return Probe(reason=str(build), fix=f"Install a CUDA build: {INSTALL_TORCH}")
+        fix = f"Install a CUDA build: {INSTALL_TORCH} auto (for a GTX 10-series or a V100, cu126)"
+        return Probe(reason=str(build), fix=fix)
     if os.environ.get(VISIBLE) in ("", "-1"):
         return Probe(reason=f"{VISIBLE} hides every GPU", fix="Unset it, or use --backend cpu.")
     return None
@@ -69,8 +72,11 @@ def _software_problem(build: host.TorchBuild) -> Probe | None:
 def _inspect(number: int) -> Probe:
     from sdr_os_torch.gpu.inspection import inspect_gpu
 
-    fix = f"Check nvidia-smi. Then update the driver, or get a torch that suits it: {INSTALL_TORCH}"
-    return inspect_gpu(number, fix=fix)
+    fix = "Check nvidia-smi. Then update the driver, or get a torch that suits it"
+    found = inspect_gpu(number, fix=f"{fix}: {INSTALL_TORCH} auto")
+    if not found.available and float(found.details.get("capability", TURING)) < TURING:
+        return replace(found, fix=f"This GPU needs the build for CUDA 12.6: {INSTALL_TORCH} cu126")
+    return found
 
 
 def _driver_version(root: Path) -> str:

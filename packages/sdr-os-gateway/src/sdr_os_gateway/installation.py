@@ -22,7 +22,7 @@ BACKENDS = (
     Installable(name="cpu", summary="Any processor", command='pip install ".[cpu]"'),
     Installable(name="cuda", summary="NVIDIA GPUs", command='pip install ".[cuda]"'),
     Installable(
-        name="rocm", summary="AMD GPUs", command='uv pip install ".[rocm]" --torch-backend auto'
+        name="rocm", summary="AMD GPUs", command='uv pip install ".[rocm]" --torch-backend rocm7.2'
     ),
     Installable(
         name="mlx",

@@ -16,7 +16,7 @@ class GenesisEngine:
     """Implements `sdr_os.api.Engine`.
 
     The work around Genesis's kernels is in parts that only write fixed buffers in place, so that
-    the arrays can capture each. Nothing in a step or a reset reads a value back to the host.
+    the arrays can capture each. None of them reads a value back, though Genesis's solver may.
     """
 
     def __init__(self, scene: Scene, arrays: Arrays) -> None:

@@ -11,7 +11,10 @@ HIP_VISIBLE = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 ROCR_VISIBLE = "ROCR_VISIBLE_DEVICES"
 """The runtime beneath HIP applies this before them."""
 OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
+POOL = "QD_ENABLE_HIP_MEMPOOL"
 STEAM_DECK = (10, 3, 3)
+LIKE_GFX1030 = {(10, 3, step) for step in range(1, 7)}
+GFX90C = (9, 0, 12)
 RDNA4 = 12
 
 
@@ -29,13 +32,17 @@ class Chip:
     def workarounds(self) -> dict[str, str]:
         """Variables that this chip needs, leaving out any that the person has set."""
         needed = {}
-        if self.version == STEAM_DECK:
+        if self.version in LIKE_GFX1030:
             # ROCm has no kernels for it, but those of gfx1030 run.
             needed[OVERRIDE] = "10.3.0"
         if self.version[0] == RDNA4:
             # Genesis's buffers fault if they come from HIP's pool.
-            needed["QD_ENABLE_HIP_MEMPOOL"] = "0"
+            needed[POOL] = "0"
         return {name: value for name, value in needed.items() if name not in os.environ}
+
+    def genesis_has_pool(self) -> bool:
+        """Whether Genesis takes memory from HIP as it goes. On gfx90c it never does."""
+        return self.version != GFX90C and (self.workarounds() | os.environ).get(POOL) != "0"
 
     def notices(self) -> list[str]:
         notices = [

@@ -1,5 +1,6 @@
 """Starting an AMD GPU, in the order that its libraries need."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sdr_os.api import InputError, Settings
@@ -8,6 +9,7 @@ from sdr_os_rocm import memory
 from sdr_os_rocm.chips import HIP_VISIBLE, ROOT, visible_chips
 from sdr_os_rocm.probe import FAKE_NAME, find_linker
 from sdr_os_torch.gpu.device import Gpu, fake_gpu, real_gpu, warn_if_crowded
+from sdr_os_torch.gpu.memory import engine_share
 from sdr_os_torch.gpu.selection import claim_gpu, environment
 
 
@@ -25,7 +27,10 @@ def start(settings: Settings, root: Path = ROOT) -> Gpu:
     if memory.shares_memory(chip):
         memory.limit_memory(usable)
     warn_if_crowded(settings, usable)
-    return real_gpu("amdgpu", device, settings)
+    gpu = real_gpu("amdgpu", device, settings)
+    if chip.genesis_has_pool():
+        return gpu
+    return replace(gpu, engine_memory=engine_share(usable, settings.training.envs))
 
 
 def _start_engine(settings: Settings, kind: str) -> None:

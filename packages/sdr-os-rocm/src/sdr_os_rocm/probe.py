@@ -13,7 +13,8 @@ from sdr_os_torch.gpu import host
 
 FAKE_NAME = "fake AMD GPU (the CPU)"
 VENDOR = "0x1002"
-INSTALL_TORCH = "uv pip install --reinstall-package torch torch --torch-backend auto"
+# uv's `auto` needs ROCm's own tools, and knows only some chips: not a Steam Deck's, for one.
+INSTALL_TORCH = "uv pip install --reinstall-package torch torch --torch-backend rocm7.2"
 IN_CONTAINER = "Start the container with --device /dev/kfd --device /dev/dri."
 
 

@@ -22,6 +22,9 @@ FULL = re.compile(r"out.?of.?memory|out of \w+ pre-allocated memory|BLAS_STATUS_
 
 @dataclass(frozen=True, kw_only=True)
 class Gpu(TorchDevice):
+    engine_memory: int | None = None
+    """Bytes for an engine to take as it starts, on a GPU where it cannot take more later."""
+
     def is_out_of_memory(self, error: Exception) -> bool:
         return super().is_out_of_memory(error) or bool(FULL.search(str(error)))
 

@@ -16,28 +16,32 @@ def free_memory() -> int:
 
 def inspect_gpu(number: int, *, fix: str, usable: Callable[[], int] = free_memory) -> Probe:
     """Compute on the GPU, since a torch that lacks kernels for it still lists it."""
+    details = {}
     try:
         torch.cuda.init()  # type: ignore[no-untyped-call]
         if number >= (count := torch.cuda.device_count()):
             return no_such_gpu(number, count)
         torch.cuda.set_device(number)
+        properties = torch.cuda.get_device_properties(number)
+        details["capability"] = f"{properties.major}.{properties.minor}"
         _compute(number)
-        properties, free = torch.cuda.get_device_properties(number), usable()
+        free = usable()
     except RuntimeError as error:
         if "out of memory" in str(error):
             return _crowded(f"GPU {number} has no free memory")
-        return Probe(reason=f"torch cannot use GPU {number}: {_first_sentence(error)}", fix=fix)
+        reason = f"torch cannot use GPU {number}: {_first_sentence(error)}"
+        return Probe(reason=reason, fix=fix, details=details)
     fitting = memory.environments_that_fit(free)
     if fitting < memory.FEWEST_ENVIRONMENTS:
         return _crowded(f"{properties.name} has only {free // memory.MIB} MiB free")
     sizes = memory.sizes_that_fit(free)
+    details["memory"] = (
+        f"{free // memory.MIB:,} of {properties.total_memory // memory.MIB:,} MiB free, "
+        f"for about {fitting:,} environments"
+    )
     return Probe(
         device=properties.name,
-        details={
-            "capability": f"{properties.major}.{properties.minor}",
-            "memory": f"{free // memory.MIB:,} of {properties.total_memory // memory.MIB:,} MiB "
-            f"free, for about {fitting:,} environments",
-        },
+        details=details,
         warnings=[
             f"{properties.name} is short of memory, so {name} is {size} by default."
             for name, size in sizes.items()

@@ -20,3 +20,9 @@ def sizes_that_fit(free: int) -> dict[str, int]:
     while envs > max(environments_that_fit(free), FEWEST_ENVIRONMENTS):
         envs //= 2
     return {"training.envs": envs} if envs < usual else {}
+
+
+def engine_share(free: int, envs: int) -> int:
+    """Bytes for an engine that takes its memory once. Later scenes must fit too, so it is ample."""
+    wanted = max(free // 2, envs * PER_ENVIRONMENT)
+    return max(min(wanted, free - RESERVE), FEWEST_ENVIRONMENTS * PER_ENVIRONMENT)
