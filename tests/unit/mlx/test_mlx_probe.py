@@ -33,6 +33,7 @@ def machine(monkeypatch):
         ([], 0, 0, "no library", "sdr-os[mlx-cpu]"),
         (["mlx-cpu", "mlx-cuda-12"], 1, 0, "overwritten", "Uninstall"),
         (["mlx-cuda-13"], 0, 0, "finds no GPU", "driver"),
+        (["mlx-cuda-13"], 0, 0, "finds no GPU", "uninstall mlx-cuda-13 and then"),
         (["mlx-metal"], 1, 1, "no GPU number 1", "from 0 to 0"),
         (["mlx-cpu"], 0, 1, "no CPU number 1", "--device"),
     ],
@@ -45,6 +46,19 @@ def test_an_unusable_mlx_says_why_and_never_takes_the_cpu(
     assert not found.available
     assert reason in found.reason
     assert fix in found.fix
+
+
+@pytest.mark.parametrize(
+    ("library", "fix"),
+    [("libcuda.so.1", "Install the driver"), ("libcudnn.so.9", "Reinstall mlx-cuda-13")],
+)
+def test_a_missing_driver_is_told_from_a_broken_installation(machine, monkeypatch, library, fix):
+    def load():
+        raise ImportError(f"{library}: cannot open shared object file: No such file or directory")
+
+    machine("mlx-cuda-13")
+    monkeypatch.setattr(probing, "load_mlx", load)
+    assert probing.probe(0, False).fix.startswith(fix)
 
 
 def test_the_chosen_gpu_is_named(machine):

@@ -14,6 +14,8 @@ NO_OPENBLAS = (
     "Install it; on Debian and Ubuntu, libopenblas0-pthread."
 )
 NO_COMPILER = "g++ is not installed, so MLX cannot fuse the gradient step. Install it."
+DRIVER = "libcuda.so"
+USE_CPU = "For the CPU on Linux, uninstall {} and then install sdr-os[mlx-cpu]."
 
 
 def probe(device: int, fake: bool) -> Probe:
@@ -30,13 +32,24 @@ def probe(device: int, fake: bool) -> Probe:
     try:
         mx = load_mlx()
     except ImportError as error:
-        return Probe(reason=f"MLX cannot be imported: {error}", fix=f"Reinstall {variants[0]}.")
+        return _import_problem(error, variants[0])
     details = {"mlx": mx.__version__, "variant": variants[0]}
     if device_kind() == "cpu":
         return _probe_cpu(device, details)
     if fake:
         return Probe(device=processor_name(), mock=True, details=details)
     return _probe_gpu(mx, device, details)
+
+
+def _import_problem(error: ImportError, variant: str) -> Probe:
+    # The CUDA variants link to the driver's library, which no Python package brings.
+    if DRIVER in str(error):
+        return Probe(
+            reason=f"{variant} needs NVIDIA's driver, which was not found",
+            fix="Install the driver, or start the container with --gpus all. "
+            + USE_CPU.format(variant),
+        )
+    return Probe(reason=f"MLX cannot be imported: {error}", fix=f"Reinstall {variant}.")
 
 
 def _probe_cpu(device: int, details: dict[str, str]) -> Probe:
@@ -56,7 +69,7 @@ def _probe_gpu(mx: ModuleType, device: int, details: dict[str, str]) -> Probe:
     """MLX would go on with the CPU without a word, so a missing GPU is refused here."""
     count = mx.device_count(mx.gpu)
     if not count:
-        fix = "Check the GPU's driver. For the CPU on Linux, install sdr-os[mlx-cpu] instead."
+        fix = f"Check the GPU's driver. {USE_CPU.format(details['variant'])}"
         return Probe(reason=f"{details['variant']} finds no GPU", fix=fix, details=details)
     if device >= count:
         fix = f"Use a --device from 0 to {count - 1}."
