@@ -12,6 +12,7 @@ from rich.text import Text
 from sdr_os.cli import backends, bench, catalogue, doctor, plugins, runs, sweep, train
 from sdr_os.cli.output import JsonLines, Notices, err, logs_are_json, out
 from sdr_os.errors import InterruptedRunError, RunError, SdrError
+from sdr_os.plugins.mujoco_files import mujoco_damage
 from sdr_os.plugins.registry import installed
 
 logger = logging.getLogger("sdr_os")
@@ -75,7 +76,11 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error, "--debug" in arguments)
     except Exception as error:
         fix = "Run it again with --debug, and report that with the output of `sdr-os doctor`."
-        _fail(RunError(f"unexpected {type(error).__name__}: {error}", fix), "--debug" in arguments)
+        cause = f"unexpected {type(error).__name__}: {error}"
+        # A damaged MuJoCo fails in any place, with an error that says nothing of the reason.
+        if damage := mujoco_damage():
+            fix = f"The likely reason: {damage}"
+        _fail(RunError(cause, fix), "--debug" in arguments)
 
 
 def _fail(error: SdrError, debug: bool) -> NoReturn:

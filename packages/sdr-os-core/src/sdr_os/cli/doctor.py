@@ -12,6 +12,7 @@ from sdr_os.config.sources import from_environment
 from sdr_os.config.threads import thread_count
 from sdr_os.errors import InputError
 from sdr_os.plugins.host import processor_name, software_versions
+from sdr_os.plugins.mujoco_files import mujoco_damage
 from sdr_os.plugins.probes import survey
 from sdr_os.plugins.registry import installed
 
@@ -62,11 +63,8 @@ def _conflicts() -> list[str]:
             found, applies = version(need.name), not need.marker or need.marker.evaluate()
             if applies and not (found and need.specifier.contains(found, prereleases=True)):
                 problems.append(f"{plugin} needs {need.name}{need.specifier}; found {found}.")
-    if (old := version("mujoco")) and old != version("mujoco-core"):
-        problems.append(
-            f"mujoco {old} has overwritten files of mujoco-core {version('mujoco-core')}. "
-            "Reinstall both at the same version."
-        )
+    if damage := mujoco_damage():
+        problems.append(f"{damage.cause} {damage.fix}")
     return problems
 
 
