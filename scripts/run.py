@@ -10,13 +10,15 @@ It needs only Python and pip. Without a command it only installs. With no extra 
 import argparse
 import hashlib
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import tomllib
 import venv
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = "Scripts" if os.name == "nt" else "bin"
@@ -120,6 +122,21 @@ def install_once(options: argparse.Namespace) -> None:
     stamp.write_text("\n".join([*(each for each in done if each.startswith(version)), wanted]))
 
 
+def become(command: list[str]) -> NoReturn:
+    """Run the command in place of this process."""
+    # Windows itself would look beside this Python first, and not in the environment.
+    program = shutil.which(command[0])
+    if program is None:
+        sys.exit(f"error: there is no command '{command[0]}'.")
+    if sys.platform == "win32":
+        # There, `exec` starts another process and ends this one at once. The console gives these
+        # signals to the command too, which may need time for a checkpoint.
+        for number in (signal.SIGINT, signal.SIGBREAK):
+            signal.signal(number, lambda *_: None)
+        sys.exit(subprocess.call([program, *command[1:]]))
+    os.execv(program, command)
+
+
 def main() -> None:
     options = parse_arguments()
     try:
@@ -131,10 +148,7 @@ def main() -> None:
         os.environ["VIRTUAL_ENV"] = str(options.venv.absolute())
         # Packages are installed uncompiled, so without the cache every start would compile torch.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        try:
-            os.execvp(options.command[0], options.command)
-        except FileNotFoundError:
-            sys.exit(f"error: there is no command '{options.command[0]}'.")
+        become(options.command)
 
 
 if __name__ == "__main__":

@@ -57,9 +57,17 @@ def test_a_trial_that_dies_stops_no_other_and_is_finished_the_next_time(processe
     assert log.count("resuming") == 1
 
 
-def stop_a_sweep(processes, tiny_flags, number, *flags, **variables):
+AS_ON_WINDOWS = """
+from multiprocessing.process import BaseProcess
+from sdr_os.cli.app import main
+BaseProcess.terminate = BaseProcess.kill
+main()
+"""
+
+
+def stop_a_sweep(processes, tiny_flags, number, *flags, program=("-m", "sdr_os"), **variables):
     endless = ["--steps=100000000", "--set=training.checkpoint_seconds=1000", "--out=sweep"]
-    command = ["-m", "sdr_os", "sweep", "balance", *endless, *tiny_flags, *flags]
+    command = [*program, "sweep", "balance", *endless, *tiny_flags, *flags]
     sweep = processes.start(*command, **variables)
     processes.wait_until(lambda: list(Path("sweep").glob("*/metrics.jsonl")))
     sweep.send_signal(number)
@@ -72,7 +80,7 @@ def stop_a_sweep(processes, tiny_flags, number, *flags, **variables):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_trials_end_with_a_checkpoint_when_their_sweep_does(processes, tiny_flags, number):
-    assert len(stop_a_sweep(processes, tiny_flags, number)) == 1
+    assert len(stop_a_sweep(processes, tiny_flags, number, program=("-c", AS_ON_WINDOWS))) == 1
 
 
 def test_a_sweep_on_a_ray_cluster_outlives_a_worker(processes, tiny_flags, tmp_path):

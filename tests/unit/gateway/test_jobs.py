@@ -1,7 +1,11 @@
 import json
 import re
 import shutil
+import signal
+import subprocess
+import sys
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,6 +30,32 @@ def test_jobs_take_turns_up_to_a_cap(trainer, gateway_with, eventually):
     gateway.post(f"/api/runs/{second}/stop")
     gateway.post(f"/api/runs/{first}/stop")
     eventually(lambda: statuses(gateway) == {"c": "starting"})
+
+
+def test_on_windows_a_job_is_stopped_by_ctrl_break(
+    trainer, gateway, eventually, monkeypatch, tmp_path
+):
+    flags, popen = [], subprocess.Popen
+
+    def start_process(*arguments, creationflags=0, **options):
+        flags.append(creationflags)
+        return popen(*arguments, **options)
+
+    trainer("trap 'touch saved; exit 130' USR1; touch ready; while :; do sleep 0.02; done")
+    windows = {
+        "sys": SimpleNamespace(platform="win32", executable=sys.executable),
+        "signal": SimpleNamespace(CTRL_BREAK_EVENT=signal.SIGUSR1),
+        "subprocess": SimpleNamespace(
+            Popen=start_process, DEVNULL=subprocess.DEVNULL, CREATE_NEW_PROCESS_GROUP=512
+        ),
+    }
+    for name, module in windows.items():
+        monkeypatch.setattr(f"sdr_os_gateway.children.{name}", module)
+    run = start(gateway, "a").json()["id"]
+    eventually((tmp_path / "ready").exists)
+    gateway.post(f"/api/runs/{run}/stop")
+    eventually(lambda: statuses(gateway) == {})
+    assert ((tmp_path / "saved").exists(), flags) == (True, [512])
 
 
 def test_a_restart_keeps_the_queue(trainer, serve, tmp_path):

@@ -52,9 +52,9 @@ class LocalRunner:
                     free.append(slot)
                     yield trial, _collect(answer, process)
         finally:
-            # To a run, this signal means: write a checkpoint and end.
-            for _, _, process in running.values():
-                process.terminate()
+            # A trial then writes a checkpoint and ends. On Windows, `terminate` would kill it.
+            for answer in running:
+                answer.close()
             for _, _, process in running.values():
                 process.join()
 
@@ -84,7 +84,7 @@ def _backend(wishes: Mapping[str, Any], device: int | None) -> BackendDescriptor
 def _launch(trial: Trial, machine: Mapping[str, int]) -> tuple[Any, BaseProcess]:
     # A fresh interpreter, since a GPU's driver survives no fork and serves one device for good.
     context = multiprocessing.get_context("spawn")
-    answer, reply = context.Pipe(duplex=False)
+    answer, reply = context.Pipe()
     process = context.Process(target=_work, args=(trial, machine, reply))
     with reply:
         process.start()
@@ -104,14 +104,13 @@ def _collect(answer: Any, process: BaseProcess) -> str | None:
 def _work(trial: Trial, machine: Mapping[str, int], reply: Connection) -> None:
     # Ctrl-C reaches every process of a terminal. Leave it to the sweep, which tells each trial.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_stop_when_orphaned, daemon=True).start()
+    Thread(target=_stop_when_closed, args=(reply,), daemon=True).start()
     problem = attempt(trial, machine)
     with suppress(BrokenPipeError):
         reply.send_bytes((problem or "").encode(errors="replace"))
 
 
-def _stop_when_orphaned() -> None:
-    """A sweep that is killed would otherwise leave its trials holding their folders."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        signal.raise_signal(signal.SIGTERM)
+def _stop_when_closed(reply: Connection) -> None:
+    """The sweep sends nothing. Its end of the pipe closes when it stops, or is killed."""
+    wait([reply])
+    signal.raise_signal(signal.SIGTERM)

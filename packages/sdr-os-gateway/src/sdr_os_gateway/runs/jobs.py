@@ -13,7 +13,7 @@ from sdr_os.api import InputError
 from sdr_os.files import reading
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt
-from sdr_os_gateway.children import start_child
+from sdr_os_gateway.children import ask_to_stop, start_child
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.orders import Resume, Start
 from sdr_os_gateway.runs.shelf import Shelf
@@ -219,5 +219,5 @@ def _halt(process: subprocess.Popen[bytes]) -> None:
         except subprocess.TimeoutExpired:
             process.kill()
 
-    process.terminate()
+    ask_to_stop(process)
     Thread(target=insist, daemon=True).start()
