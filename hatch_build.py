@@ -23,16 +23,19 @@ class Siblings(MetadataHookInterface):
     def _resolve(self, lines: list[str]) -> list[str]:
         if "PIP_BUILD_TRACKER" not in os.environ:
             return lines
-        return sorted(set(self._by_folder(lines)))
+        return sorted(set(self._by_folder(lines, ())))
 
-    def _by_folder(self, lines: list[str], direct: bool = True) -> Iterator[str]:
+    def _by_folder(self, lines: list[str], above: tuple[str, ...]) -> Iterator[str]:
+        """`above` are the siblings that led here. Core and the benchmarks need each other."""
         for line in lines:
             need = Requirement(line)
+            if need.name in above:
+                continue
             folder = Path(self.root, "packages", need.name).resolve()
             if folder.is_dir():
                 project = tomllib.loads((folder / "pyproject.toml").read_text("utf-8"))["project"]
                 extras = f"[{','.join(sorted(need.extras))}]" if need.extras else ""
                 yield f"{need.name}{extras} @ {folder.as_uri()}"
-                yield from self._by_folder(project["dependencies"], direct=False)
-            elif direct:
+                yield from self._by_folder(project["dependencies"], (*above, need.name))
+            elif not above:
                 yield line

@@ -12,11 +12,11 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Scene
-from sdr_os.bench.cases import plan_for
-from sdr_os.bench.targets.physics import STEPS, BarePhysics
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.robots.model import load_model
 from sdr_os.sim import standing_pose
+from sdr_os_bench.cases import plan_for
+from sdr_os_bench.targets.physics import STEPS, BarePhysics
 
 TURNS = 8
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from sdr_os.bench.cases import CASES
-from sdr_os.bench.records import Correctness
 from sdr_os.plugins.probes import probe
 from sdr_os.plugins.registry import installed
+from sdr_os_bench.cases import CASES
+from sdr_os_bench.records import Correctness
 
 ENVS = (64, 256, 1024)
 WIDTHS = {"narrow": [64, 64], "stock": [512, 256, 128]}

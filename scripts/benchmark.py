@@ -10,8 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from sdr_os.bench.baselines import place_of
-from sdr_os.bench.records import Benchmark
+from sdr_os_bench.baselines import place_of
+from sdr_os_bench.records import Benchmark
 
 CASES = ("physics", "task-step", "inference", "update", "iteration")
 

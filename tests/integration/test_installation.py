@@ -106,11 +106,16 @@ def test_it_trains_and_exports(source, extra, fresh, wheels):
     run(fresh.python, "-c", console)
 
 
-def test_core_alone_evaluates_and_exports_a_run(fresh, wheels, cli):
+@pytest.mark.parametrize("source", ["wheels", "folder"])
+def test_core_alone_evaluates_exports_and_verifies_a_run(source, fresh, wheels, cli):
     assert cli("train", "balance", "--backend", "cpu", "--out", "run").status == 0
-    fresh.uv(*wheels.glob("sdr_os_core-*.whl"))
+    if source == "wheels":
+        fresh.uv("--find-links", wheels, *wheels.glob("sdr_os_core-*.whl"))
+    else:
+        fresh.pip(ROOT / "packages" / "sdr-os-core")
     assert {"torch", "mlx", "sdr-os-torch"}.isdisjoint(fresh.installed())
     fresh.evaluate_and_export()
+    run(fresh.program, "bench", "verify-receipt", "run")
 
 
 def resolved(*arguments):

@@ -144,6 +144,9 @@ class BackendDescriptor(Descriptor):
 @dataclass(frozen=True, kw_only=True)
 class CommandDescriptor(Descriptor):
     function: Callable[..., Any]
-    """A Typer command function. Its module is imported for `--help`, so keep that light."""
+    """A Typer command function, or a `typer.Typer` for a group of commands.
+
+    Its module is imported for `--help`, so keep that light.
+    """
     sections: Mapping[str, type[Section]] = field(default_factory=dict)
     """The command's own settings, by the name that prefixes them."""

@@ -9,11 +9,11 @@ from typing import Annotated, NoReturn
 import typer
 from rich.text import Text
 
-from sdr_os.cli import backends, bench, catalogue, doctor, plugins, runs, sweep, train
+from sdr_os.cli import backends, catalogue, doctor, plugins, runs, sweep, train
 from sdr_os.cli.output import JsonLines, Notices, err, logs_are_json, out
 from sdr_os.errors import InterruptedRunError, RunError, SdrError
 from sdr_os.plugins.mujoco_files import mujoco_damage
-from sdr_os.plugins.registry import installed
+from sdr_os.plugins.registry import add_command, installed
 
 logger = logging.getLogger("sdr_os")
 
@@ -52,7 +52,6 @@ def build_app() -> typer.Typer:
     app.add_typer(catalogue.tasks, name="tasks")
     app.add_typer(catalogue.robots, name="robots")
     app.add_typer(runs.runs, name="runs")
-    app.add_typer(bench.bench, name="bench")
     app.add_typer(plugins.plugins, name="plugins")
     taken = {each.name for each in app.registered_commands}
     taken |= {each.name for each in app.registered_groups}
@@ -60,7 +59,7 @@ def build_app() -> typer.Typer:
         if name in taken:
             logger.warning("a plugin's command '%s' is skipped: that name is taken.", name)
         else:
-            app.command(name, short_help=command.summary)(command.function)
+            add_command(app, command)
     return app
 
 

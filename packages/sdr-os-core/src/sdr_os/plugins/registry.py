@@ -148,10 +148,17 @@ def _own_section(engine: api.EngineDescriptor) -> dict[str, type[api.Section]]:
     return {} if engine.settings is api.Section else {engine.name: engine.settings}
 
 
+def add_command(app: typer.Typer, command: api.CommandDescriptor) -> None:
+    if isinstance(command.function, typer.Typer):
+        app.add_typer(command.function, name=command.name, short_help=command.summary)
+    else:
+        app.command(command.name, short_help=command.summary)(command.function)
+
+
 def _try_command(command: api.CommandDescriptor) -> None:
     """Typer builds all commands at once, so one that it cannot build would stop every other."""
     trial = typer.Typer(add_completion=False)
-    trial.command(command.name)(command.function)
+    add_command(trial, command)
     typer.main.get_command(trial)
 
 

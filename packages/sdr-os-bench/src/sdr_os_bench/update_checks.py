@@ -1,0 +1,121 @@
+"""Whether a learner's update is right: how it changes the weights, against plain PPO."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from sdr_os.api import Array, Environment, Learner, Networks
+from sdr_os.learning.learner import PpoLearner
+from sdr_os.learning.objective import LEARNING_RATES
+from sdr_os.training.rig import Rig
+from sdr_os_bench import plain_ppo
+from sdr_os_bench.checks import agreement
+from sdr_os_bench.plain_ppo import Sides, Steps, Values
+from sdr_os_bench.records import Agreement
+
+UPDATE = {True: 0.01, False: 0.15}
+"""By whether layers are float32. Adam makes a whole step of a gradient that rounding flipped."""
+SEED = 1
+
+Halves = Sequence[Sequence[Values]]
+"""The actor's weights and the critic's."""
+
+
+def precision(rig: Rig) -> str:
+    """What the learner's layers compute in."""
+    return str(getattr(rig.device, "precision", "float32")).rpartition(".")[2]
+
+
+def check_update(rig: Rig) -> dict[str, Agreement]:
+    """Learners shuffle differently, so any is held to two steps on the whole batch."""
+    rate, start = 1e-4, rig.new_networks()
+    whole = {"epochs": 2, "minibatches": 1, "learning_rate": rate, "kl_target": 1e9}
+    learner, recorder = _learner(rig, start, whole)
+    learner.iterate(SEED)
+    found, ppo = plain_ppo.weights_of(learner.networks()), rig.plan.settings.ppo
+    # Learners differ, harmlessly, in whether a divergence of exactly zero raises the step size.
+    for first in (1.5 * rate, rate):
+        wanted = plain_ppo.update(start, recorder.steps(), ppo, [first, 1.5 * first])
+        parts = dict(_compare(rig, "update", start, found, wanted, ((), ())))
+        if all(part.passed for part in parts.values()):
+            break
+    return parts | (_check_minibatches(rig, start) if isinstance(learner, PpoLearner) else {})
+
+
+def _check_minibatches(rig: Rig, start: Networks) -> dict[str, Agreement]:
+    """Our own PPO is held to every epoch and minibatch too, along axes that are not plain.
+
+    The axes are random: a gradient's own have directions that hold nothing but rounding.
+    """
+    # Every divergence is above this target, so the step size stays at its lowest.
+    ppo, rate = rig.plan.settings.ppo, LEARNING_RATES[0]
+    learner, recorder = _learner(rig, start, {"learning_rate": rate, "kl_target": -1.0})
+    random, state = np.random.default_rng(0), learner.state()
+    for name in [name for name in state if name.startswith("directions.")]:
+        state[name] = np.linalg.qr(random.normal(size=state[name].shape))[0].astype(np.float32)
+    learner.load_state(state)
+    learner.iterate(SEED)
+
+    order = np.random.default_rng(SEED).permutation(rig.plan.steps_per_iteration)
+    batches = np.split(order[: len(order) - len(order) % ppo.minibatches], ppo.minibatches)
+    rates, axes = [rate] * ppo.epochs * ppo.minibatches, _axes(state, start)
+    wanted = plain_ppo.update(start, recorder.steps(), ppo, rates, batches, axes)
+    found = plain_ppo.weights_of(learner.networks())
+    return dict(_compare(rig, "update in minibatches", start, found, wanted, axes))
+
+
+def _learner(rig: Rig, start: Networks, changes: dict[str, Any]) -> tuple[Learner, "_Recorder"]:
+    settings, recorder = rig.plan.settings, _Recorder(rig.environment)
+    settings = settings.model_copy(update={"ppo": settings.ppo.model_copy(update=changes)})
+    create = rig.plan.learner.create
+    return create(cast(Environment, recorder), start, settings, rig.device), recorder
+
+
+def _axes(state: dict[str, Array], networks: Networks) -> tuple[list[Sides], list[Sides]]:
+    """A learner numbers its matrices from `log_std`, which the reference has after the actor."""
+    depth = len(networks.actor)
+    deviations, *layers = (
+        (state.get(f"directions.{index}.rows"), state.get(f"directions.{index}.columns"))
+        for index in range(1 + depth + len(networks.critic))
+    )
+    return [*layers[:depth], deviations], layers[depth:]
+
+
+def _compare(
+    rig: Rig,
+    what: str,
+    start: Networks,
+    found: Halves,
+    wanted: Halves,
+    axes: Sequence[Sequence[Sides]],
+) -> Iterator[tuple[str, Agreement]]:
+    """Along Adam's axes, where a flipped step spoils one value and not a whole layer."""
+    tolerance, old = UPDATE[precision(rig) == "float32"], plain_ppo.weights_of(start)
+    for half, name in enumerate(("actor", "critic")):
+        was, ours, theirs = (
+            np.concatenate([each.ravel() for each in plain_ppo.turned(weights[half], axes[half])])
+            for weights in (old, found, wanted)
+        )
+        yield f"{name}'s {what}", agreement(ours - was, theirs - was, "PPO in float64", tolerance)
+
+
+class _Recorder:
+    """An environment that notes what passes through it."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment, self._copy = environment, environment.arrays.to_numpy
+        self._first = self._copy(environment.observation)
+        self._rows: list[list[Array]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._environment, name)
+
+    def step(self, actions: Array) -> None:
+        self._environment.step(actions)
+        row = (self.observation, actions, self.reward, self.done, self.timed_out)
+        self._rows.append([self._copy(array) for array in row])
+
+    def steps(self) -> Steps:
+        later, *rest = (np.array(each, dtype=np.float64) for each in zip(*self._rows, strict=True))
+        return Steps(np.concatenate([self._first[None], later]), *rest)
