@@ -4,14 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sdr_os.config.settings import PpoSettings
-from sdr_os.conformance.reference import reference_update
-from sdr_os.conformance.script import HORIZON, ScriptedEnvironment
+from sdr_os.conformance.script import ScriptedEnvironment
 from sdr_os.learning import objective, ppo
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks.environment import TaskEnvironment
-from sdr_os_bench import cases, plain_ppo, roofline
+from sdr_os_bench import cases, roofline
 from sdr_os_bench.checks import agreement
 from sdr_os_bench.cli.options import CASES as CASES_HELP
 from sdr_os_bench.records import Ceilings, Correctness, Performance, Roofline, Work
@@ -143,22 +141,6 @@ def test_a_faulty_update_is_found(plain, monkeypatch, name, fault):
     correctness = Correctness.of(cases.Update(plain).check())
     assert not correctness.parts["actor's update"].passed
     assert "NaN" not in json.dumps(correctness.model_dump())
-
-
-@pytest.mark.parametrize(("activation", "mirrored"), [("relu", True), ("elu", False)])
-def test_gradients_by_hand_agree_with_finite_differences(activation, mirrored):
-    environment = ScriptedEnvironment(NumpyArrays())
-    start = environment.networks(activation, mirrored)
-    for actions in np.random.default_rng(0).normal(0.3, 0.3, (HORIZON, environment.envs, 2)):
-        environment.step(actions)
-    experience = environment.experience()
-    settings = PpoSettings(epochs=3, learning_rate=1e-2, kl_target=1e9, max_grad_norm=0.5)
-    wanted = reference_update(start, experience, settings)
-    steps = plain_ppo.Steps(**vars(experience))
-    actor, critic = plain_ppo.update(start, steps, settings, [1e-2] * 3)
-    expected = [*sum(wanted.actor, ()), wanted.log_std, *sum(wanted.critic, ())]
-    for found, array in zip([*actor, *critic], expected, strict=True):
-        np.testing.assert_allclose(found, array, atol=1e-6)
 
 
 def test_flops_are_those_that_torch_counts(plain):

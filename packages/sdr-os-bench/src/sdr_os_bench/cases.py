@@ -14,6 +14,7 @@ import numpy as np
 
 from sdr_os.api import Arrays, InputError, Layers
 from sdr_os.config.sources import from_environment, from_mapping
+from sdr_os.conformance.reference import Actor
 from sdr_os.errors import suggest
 from sdr_os.learning.collector import Collector, mirror_on
 from sdr_os.learning.learner import PpoLearner
@@ -22,7 +23,6 @@ from sdr_os.training.plan import Plan, make_plan
 from sdr_os.training.rig import Rig
 from sdr_os_bench import checks, roofline
 from sdr_os_bench.launches import Launch, launch
-from sdr_os_bench.plain_ppo import Actor
 from sdr_os_bench.records import Agreement, Work
 from sdr_os_bench.update_checks import check_update, precision
 

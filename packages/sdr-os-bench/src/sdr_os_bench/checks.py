@@ -16,13 +16,13 @@ from sdr_os.api import (
     Scene,
     Tensors,
 )
+from sdr_os.conformance.reference import Values
 from sdr_os.math.arrays import NumpyArrays, derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os.tasks.chance import draw_dynamics
 from sdr_os.tasks.environment import TaskEnvironment, scene_for
 from sdr_os.training.rig import Rig
-from sdr_os_bench.plain_ppo import Values
 from sdr_os_bench.records import Agreement
 
 # Limits on the mean error, as a share of the reference's mean size.

@@ -6,20 +6,22 @@ from typing import Any, cast
 import numpy as np
 
 from sdr_os.api import Array, Environment, Learner, Networks
+from sdr_os.conformance.reference import (
+    Experience,
+    Sides,
+    reference_update,
+    turned,
+    weights_of,
+)
 from sdr_os.learning.learner import PpoLearner
 from sdr_os.learning.objective import LEARNING_RATES
 from sdr_os.training.rig import Rig
-from sdr_os_bench import plain_ppo
 from sdr_os_bench.checks import agreement
-from sdr_os_bench.plain_ppo import Sides, Steps, Values
 from sdr_os_bench.records import Agreement
 
 UPDATE = {True: 0.01, False: 0.15}
 """By whether layers are float32. Adam makes a whole step of a gradient that rounding flipped."""
 SEED = 1
-
-Halves = Sequence[Sequence[Values]]
-"""The actor's weights and the critic's."""
 
 
 def precision(rig: Rig) -> str:
@@ -33,10 +35,10 @@ def check_update(rig: Rig) -> dict[str, Agreement]:
     whole = {"epochs": 2, "minibatches": 1, "learning_rate": rate, "kl_target": 1e9}
     learner, recorder = _learner(rig, start, whole)
     learner.iterate(SEED)
-    found, ppo = plain_ppo.weights_of(learner.networks()), rig.plan.settings.ppo
+    found, ppo = learner.networks(), rig.plan.settings.ppo
     # Learners differ, harmlessly, in whether a divergence of exactly zero raises the step size.
     for first in (1.5 * rate, rate):
-        wanted = plain_ppo.update(start, recorder.steps(), ppo, [first, 1.5 * first])
+        wanted = reference_update(start, recorder.experience(), ppo, [first, 1.5 * first])
         parts = dict(_compare(rig, "update", start, found, wanted, ((), ())))
         if all(part.passed for part in parts.values()):
             break
@@ -60,9 +62,8 @@ def _check_minibatches(rig: Rig, start: Networks) -> dict[str, Agreement]:
     order = np.random.default_rng(SEED).permutation(rig.plan.steps_per_iteration)
     batches = np.split(order[: len(order) - len(order) % ppo.minibatches], ppo.minibatches)
     rates, axes = [rate] * ppo.epochs * ppo.minibatches, _axes(state, start)
-    wanted = plain_ppo.update(start, recorder.steps(), ppo, rates, batches, axes)
-    found = plain_ppo.weights_of(learner.networks())
-    return dict(_compare(rig, "update in minibatches", start, found, wanted, axes))
+    wanted = reference_update(start, recorder.experience(), ppo, rates, batches, axes)
+    return dict(_compare(rig, "update in minibatches", start, learner.networks(), wanted, axes))
 
 
 def _learner(rig: Rig, start: Networks, changes: dict[str, Any]) -> tuple[Learner, "_Recorder"]:
@@ -86,16 +87,16 @@ def _compare(
     rig: Rig,
     what: str,
     start: Networks,
-    found: Halves,
-    wanted: Halves,
+    found: Networks,
+    wanted: Networks,
     axes: Sequence[Sequence[Sides]],
 ) -> Iterator[tuple[str, Agreement]]:
     """Along Adam's axes, where a flipped step spoils one value and not a whole layer."""
-    tolerance, old = UPDATE[precision(rig) == "float32"], plain_ppo.weights_of(start)
+    tolerance = UPDATE[precision(rig) == "float32"]
     for half, name in enumerate(("actor", "critic")):
         was, ours, theirs = (
-            np.concatenate([each.ravel() for each in plain_ppo.turned(weights[half], axes[half])])
-            for weights in (old, found, wanted)
+            np.concatenate([each.ravel() for each in turned(weights[half], axes[half])])
+            for weights in map(weights_of, (start, found, wanted))
         )
         yield f"{name}'s {what}", agreement(ours - was, theirs - was, "PPO in float64", tolerance)
 
@@ -116,6 +117,6 @@ class _Recorder:
         row = (self.observation, actions, self.reward, self.done, self.timed_out)
         self._rows.append([self._copy(array) for array in row])
 
-    def steps(self) -> Steps:
+    def experience(self) -> Experience:
         later, *rest = (np.array(each, dtype=np.float64) for each in zip(*self._rows, strict=True))
-        return Steps(np.concatenate([self._first[None], later]), *rest)
+        return Experience(np.concatenate([self._first[None], later]), *rest)
