@@ -74,7 +74,7 @@ def test_time_to_walk_is_the_median_and_stock_is_stopped_once_it_has_lost(cli, t
     assert (stock["learner"], stock["training.envs"], stock["robot"]) == ("rsl_rl", 4096, "g1")
     assert [stop(None, seconds) for seconds in (239, 241)] == [False, True]
     plot = ElementTree.parse(tmp_path / "errors.svg")
-    assert len(plot.findall(".//{*}polyline")) == 2 * 4
+    assert len(plot.findall(".//{*}path")) == 2 * 4
     assert {"10", "100"} <= {text.text for text in plot.findall(".//{*}text")}
 
 

@@ -10,8 +10,6 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import numpy as np
-
 from sdr_os.api import InputError
 from sdr_os.files import write_whole
 from sdr_os.runs import charts
@@ -72,9 +70,9 @@ def write_page(variants: Sequence[Variant], path: Path) -> None:
         charts.line_chart(title, "steps", {label: _typical(x, name) for label, x in logs.items()})
         for title, name in CURVES.items()
     ]
-    times = np.array([0.0, *(time for each in variants for time in each.seconds_to_pass)])
+    times = [0.0, *(time for each in variants for time in each.seconds_to_pass)]
     page = templates().get_template("comparison.html")
-    axis = charts.Axis.covering(times, (0, 100))
+    axis = charts.Scale(times)
     text = {"labels": labels, "table": table(variants), "remarks": remarks(variants)}
     write_whole(path, page.render(variants=variants, curves=curves, axis=axis, **text))
 

@@ -40,15 +40,13 @@ class TorqueUse:
 
 
 def templates() -> Environment:
-    environment = Environment(
+    return Environment(
         loader=PackageLoader("sdr_os.runs"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["layout"] = charts
-    return environment
 
 
 def render_report(
