@@ -13,7 +13,7 @@ from markupsafe import Markup
 from numpy.typing import ArrayLike, NDArray
 
 WIDTH, HEIGHT = 480, 290
-VIEW = f"20 20 {WIDTH - 20} {HEIGHT - 35}"
+VIEW = f"20 12 {WIDTH - 20} {HEIGHT - 27}"
 """What is shown, which leaves out most of leather's margins."""
 COLOURS = ("#3f7df2", "#e0820b", "#1fa37a", "#c54fc0", "#d64545", "#7d8799")
 """Each shows on a light page and on a dark one."""
