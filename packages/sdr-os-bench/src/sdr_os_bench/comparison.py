@@ -15,7 +15,7 @@ from sdr_os_bench.records import Benchmark, Correctness, Host
 from sdr_os_bench.subjects import describe, quietly
 from sdr_os_bench.workers import Job, Worker, started, take_turns
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("sdr_os.bench")
 
 
 class Setup(Section):

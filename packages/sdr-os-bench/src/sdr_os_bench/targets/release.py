@@ -12,7 +12,7 @@ from sdr_os_bench.revisions import check_out
 from sdr_os_bench.targets.report import MIB, Cell, Report, at_least, up_to
 from sdr_os_bench.workers import search_path
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("sdr_os.bench")
 
 LOOP_FACTOR, WALK_FACTOR, COLD_FACTOR = 4, 2.5, 1.8
 NOW, COLD = "now", "now, with an empty cache"

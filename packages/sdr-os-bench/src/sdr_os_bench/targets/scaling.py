@@ -8,7 +8,7 @@ from sdr_os_bench.launches import launch
 from sdr_os_bench.targets.report import MIB, Report, up_to
 from sdr_os_bench.workers import Job, started, take_turns
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("sdr_os.bench")
 
 FACTORS = (1, 5, 10)
 MOST_EXTRA_COST_PCT = 0

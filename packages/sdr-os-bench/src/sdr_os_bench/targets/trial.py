@@ -9,7 +9,7 @@ from sdr_os_bench.comparison import compare_live, shared_settings
 from sdr_os_bench.targets.report import Cell, Report, at_least, up_to
 from sdr_os_bench.workers import Job
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("sdr_os.bench")
 
 SLOWDOWN = 0.10
 CAUGHT_OF_TEN = 9

@@ -13,7 +13,7 @@ from sdr_os_bench.targets.plot import error_plot
 from sdr_os_bench.targets.report import MIB, Cell, Report, at_least, up_to
 from sdr_os_bench.targets.stock import as_stock
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("sdr_os.bench")
 
 MOST_STEPS = 1_000_000
 MOST_OVERHEAD_PCT = 25
