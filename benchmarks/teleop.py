@@ -61,8 +61,8 @@ async def drive(driver: Viewer, seconds: float) -> list[tuple[float, float]]:
     pauses, seq, changes = random.Random(0), count(1), []
 
     async def command(speed: float) -> None:
-        wish = {"hold": speed > 0, "velocity": [speed, 0, 0]}
-        await driver.send("drive", seq=next(seq), frame=driver.frame, **wish)
+        command = {"hold": speed > 0, "velocity": [speed, 0, 0]}
+        await driver.send("drive", seq=next(seq), frame=driver.frame, **command)
 
     await driver.send("take")
     await command(0)

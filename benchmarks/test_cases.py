@@ -27,18 +27,18 @@ def time_case(benchmark, backend):
 
         def call():
             case.call()
-            case.rig.device.synchronize()
+            case.setup.device.synchronize()
 
         def prepare():
             case.prepare()
-            case.rig.device.synchronize()
+            case.setup.device.synchronize()
 
         benchmark.group = name
-        with case.rig.working():
+        with case.setup.working():
             case.warm_up()
             benchmark.pedantic(call, setup=prepare, rounds=rounds)
             correctness = Correctness.of(case.check())
-        benchmark.extra_info |= {"device": case.rig.device.name, **case.work().model_dump()}
+        benchmark.extra_info |= {"device": case.setup.device.name, **case.work().model_dump()}
         assert correctness.passed, correctness.faults()
 
     return run

@@ -65,9 +65,9 @@ def record(url: str, token: str, ranges: list[list[float]]) -> list[dict]:
         for seq in range(1, LEAD_IN + SHOWN + 1):
             frames.append(json.loads(link.recv()))
             velocity = [SPEED * ranges[0][1], 0, SPEED * ranges[2][1] * (seq > TURN_FROM)]
-            wish = {"hold": seq > LEAD_IN // 2, "velocity": velocity}
+            command = {"hold": seq > LEAD_IN // 2, "velocity": velocity}
             link.send(
-                json.dumps({"type": "drive", "seq": seq, "frame": frames[-1]["frame"], **wish})
+                json.dumps({"type": "drive", "seq": seq, "frame": frames[-1]["frame"], **command})
             )
     return frames
 

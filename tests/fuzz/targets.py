@@ -19,7 +19,7 @@ from sdr_os.robots.importing import import_robot
 from sdr_os.robots.storage import BUILTIN, read_robot
 from sdr_os.runs import metrics
 from sdr_os.runs.receipt import Receipt
-from sdr_os_gateway.safety import STILL, Interlock, InterlockError, Wish
+from sdr_os_gateway.safety import STILL, DriveCommand, Interlock, InterlockError
 from sdr_os_gateway.teleop.messages import Action, ClientMessage, Drive
 
 ROOT = Path(__file__).parents[2]
@@ -69,17 +69,19 @@ def teleop(path):
         try:
             match ClientMessage.model_validate_json(line).root:
                 case Drive(velocity=velocity, inputs=inputs, hold=hold, seq=seq, frame=frame):
-                    interlock.drive(1, Wish(velocity, inputs), hold=hold, seq=seq, frame=frame)
+                    interlock.drive(
+                        1, DriveCommand(velocity, inputs), hold=hold, seq=seq, frame=frame
+                    )
                 case Action(type="stop"):
                     interlock.latch("button")
                 case Action(type="arm", frame=frame):
                     interlock.arm(1, frame)
         except (ValidationError, InterlockError) as error:
             raise InputError(str(error)) from error
-        wish = interlock.step()
-        assert all(math.isfinite(x) and abs(x) <= 1 for x in wish.velocity)
-        assert all(0.2 <= x <= 0.4 for values in wish.inputs.values() for x in values)
-        assert not interlock.stop or wish.velocity == STILL
+        command = interlock.step()
+        assert all(math.isfinite(x) and abs(x) <= 1 for x in command.velocity)
+        assert all(0.2 <= x <= 0.4 for values in command.inputs.values() for x in values)
+        assert not interlock.stop or command.velocity == STILL
 
 
 def _session():

@@ -15,7 +15,7 @@ from sdr_os.learning.networks import to_tensors
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.runs.checkpoints import latest_networks
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 
 LEARNERS = {
     "jit": ("sdr_os_jit", {"backend": "cpu"}),
@@ -33,7 +33,7 @@ def choose(learner):
 
 def walking_rig(learner, settings):
     given = {"task": "walk", "training.envs": 64, **choose(learner), **settings}
-    return Rig(make_plan([from_mapping(given, "test")]))
+    return Setup(make_plan([from_mapping(given, "test")]))
 
 
 def flat(networks):

@@ -15,7 +15,7 @@ from sdr_os.learning.networks import to_tensors
 from sdr_os.training.place import Place
 from sdr_os.training.plan import make_plan
 from sdr_os.training.ranks import assembled
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os.training.worker import pack
 from sdr_os_torch.gpu.fake_graph import FakeGraph
 from sdr_os_torch.gpu.graphs import GraphArrays
@@ -50,26 +50,26 @@ def gloo_threads():
 
 def main():
     place = Place.from_environment()
-    with assembled(plan_for(ENVS, place)) as rig:
-        rig.device.group.watch()
-        start, device, seed = rig.new_networks(), rig.device, rig.plan.seed
-        rollout = Collector(rig.environment, start, HORIZON).collect(start, seed)
+    with assembled(plan_for(ENVS, place)) as setup:
+        setup.device.group.watch()
+        start, device, seed = setup.new_networks(), setup.device, setup.plan.seed
+        rollout = Collector(setup.environment, start, HORIZON).collect(start, seed)
         found = {"start": to_tensors(start), "seen": {"rewards": rollout.rewards}}
-        found["shared"] = learnt(rig.learner(start), rollout, [place.rank])
-        found["thrice"] = learnt(rig.learner(start), rollout, [1, 2, 3])
-        if rig.plan.learner.name == "torch":
-            rig.device = replace(device, arrays=GraphArrays("cpu", FakeGraph, "graphs"))
-        found["replayed"] = learnt(rig.learner(start), rollout, [1, 2, 3])
-        rig.device = replace(device, group=Alone())
-        found["unshared"] = learnt(rig.learner(start), rollout, [place.rank])
+        found["shared"] = learnt(setup.learner(start), rollout, [place.rank])
+        found["thrice"] = learnt(setup.learner(start), rollout, [1, 2, 3])
+        if setup.plan.learner.name == "torch":
+            setup.device = replace(device, arrays=GraphArrays("cpu", FakeGraph, "graphs"))
+        found["replayed"] = learnt(setup.learner(start), rollout, [1, 2, 3])
+        setup.device = replace(device, group=Alone())
+        found["unshared"] = learnt(setup.learner(start), rollout, [place.rank])
     found["threads"] = {"first": gloo_threads()}
     # A second meeting, as when one script trains twice.
-    with assembled(plan_for(ENVS, place)) as rig:
-        rig.device.group.watch()
-        both = list(map(load, rig.device.group.exchange(pack(rollout._asdict()))))
+    with assembled(plan_for(ENVS, place)) as setup:
+        setup.device.group.watch()
+        both = list(map(load, setup.device.group.exchange(pack(rollout._asdict()))))
 
     joined = Rollout(*(np.concatenate([x[name] for x in both], axis=1) for name in Rollout._fields))
-    learner, order = Rig(plan_for(2 * ENVS)).learner(start), joined_order([0, 1])
+    learner, order = Setup(plan_for(2 * ENVS)).learner(start), joined_order([0, 1])
     with patch("numpy.random.default_rng") as generator:
         generator().permutation.return_value = order
         found["joined"] = learnt(learner, joined, [0])

@@ -8,7 +8,7 @@ from sdr_os.conformance.script import ScriptedEnvironment
 from sdr_os.learning import objective, ppo
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks.environment import TaskEnvironment
+from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os_bench import cases, roofline
 from sdr_os_bench.checks import agreement
 from sdr_os_bench.cli.options import CASES as CASES_HELP
@@ -59,7 +59,7 @@ def test_one_environment_with_slightly_wrong_targets_is_found(plain, monkeypatch
 def test_a_stale_reward_is_found(small, monkeypatch):
     case = cases.TaskStep(small)
     case.call()
-    environment, step = case.rig.environment, case.rig.environment.step
+    environment, step = case.setup.environment, case.setup.environment.step
     stale = environment.reward.copy()
 
     def forgetful(actions):
@@ -72,7 +72,7 @@ def test_a_stale_reward_is_found(small, monkeypatch):
 
 def test_lost_observations_are_found(small, monkeypatch):
     case = cases.TaskStep(small)
-    environment, step = case.rig.environment, case.rig.environment.step
+    environment, step = case.setup.environment, case.setup.environment.step
 
     def blind(actions):
         step(actions)
@@ -85,9 +85,9 @@ def test_lost_observations_are_found(small, monkeypatch):
 def test_episodes_that_end_in_every_step_are_checked_too(small):
     case = cases.TaskStep(small)
     task = replace(case.plan.task, episode_seconds=case.plan.task.control_dt)
-    case.rig.environment = TaskEnvironment(task, case.rig.environment.engine, 0)
+    case.setup.environment = TaskEnvironment(task, case.setup.environment.engine, 0)
     assert wrong_parts(case) == []
-    assert case.rig.environment.done.all()
+    assert case.setup.environment.done.all()
 
 
 def test_a_single_sample_is_right(small):
@@ -188,7 +188,7 @@ def test_agreement_has_the_usual_figures():
 def test_preparation_is_not_timed_and_the_device_is_waited_for(small, monkeypatch):
     case, events = cases.Inference(small), []
     monkeypatch.setattr(cases, "perf_counter", lambda: events.append("clock") or 0.0)
-    monkeypatch.setattr(type(case.rig.device), "synchronize", lambda _: events.append("wait"))
+    monkeypatch.setattr(type(case.setup.device), "synchronize", lambda _: events.append("wait"))
     case.prepare, case.call = lambda: events.append("prepare"), lambda: events.append("call")
     case.sample()
     assert events == ["prepare", "wait", "clock", "call", "wait", "clock"]

@@ -6,8 +6,9 @@ import pytest
 from sdr_os.api import InputError, Settings
 from sdr_os.learning.networks import initial_networks, to_tensors
 from sdr_os.plugins.registry import installed
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.tasks.symmetry import find_mirror
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import scene_for
+from sdr_os.tasks.machinery.symmetry import find_mirror
 
 torch = pytest.importorskip("torch")
 

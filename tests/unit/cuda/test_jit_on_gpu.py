@@ -8,7 +8,8 @@ import pytest
 
 from sdr_os.api import RunError, Settings
 from sdr_os.plugins.registry import installed
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os_jit.arrays.random import Stream
 from sdr_os_jit.engine.engine import JitEngine
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from sdr_os.plugins.registry import installed
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os_jit.arrays.library import JitArrays
 from sdr_os_jit.compiler.ptx import gpu_target, ptx
 from sdr_os_jit.compiler.targets import host

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
 from sdr_os_gateway import safety
-from sdr_os_gateway.safety import STILL, Interlock, InterlockError, Wish
+from sdr_os_gateway.safety import STILL, DriveCommand, Interlock, InterlockError
 
 RANGES = {"command": [(-0.6, 1.2), (-0.5, 0.5), (-1, 1)], "height": [(-0.1, 0.0)]}
 DRIVER, WATCHER = 1, 2
@@ -28,7 +28,7 @@ class Seat:
     def send(self, velocity=FORWARD, hold=True, viewer=DRIVER, seq=None, **inputs):
         self.seq += 1
         order = {"hold": hold, "seq": seq or self.seq, "frame": self.interlock.frame}
-        self.interlock.drive(viewer, Wish(velocity, inputs), **order)
+        self.interlock.drive(viewer, DriveCommand(velocity, inputs), **order)
 
     def arm(self, viewer=DRIVER):
         self.interlock.step()
@@ -142,12 +142,12 @@ def test_a_command_is_obeyed_exactly_or_refused(velocity):
 def test_further_inputs_count_only_while_held(seat):
     crouch = {"height": [-0.05]}
     seat.send(STILL, hold=False, **crouch)
-    assert seat.interlock.step() == Wish()
+    assert seat.interlock.step() == DriveCommand()
     seat.send(STILL, **crouch)
     assert seat.interlock.step().inputs == crouch
     seat.arm()
     seat.send(STILL, **crouch)
-    assert seat.interlock.step() == Wish()
+    assert seat.interlock.step() == DriveCommand()
 
 
 def test_it_says_when_a_control_must_be_let_go_and_when_the_seat_is_free(seat):
@@ -167,7 +167,7 @@ def test_a_command_from_an_old_picture_is_dropped(seat):
     for _ in range(30):
         seat.interlock.step()
     for frame, obeyed in ((4, STILL), (99, STILL), (8, FORWARD)):
-        seat.interlock.drive(DRIVER, Wish(FORWARD), hold=True, seq=100 + frame, frame=frame)
+        seat.interlock.drive(DRIVER, DriveCommand(FORWARD), hold=True, seq=100 + frame, frame=frame)
         assert seat.after() == obeyed
 
 

@@ -17,7 +17,7 @@ from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import read_builtin, write_robot
 from sdr_os.sim import standing_pose
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_jit import plugin
 from sdr_os_jit.compiler import native
 from sdr_os_jit.compiler.targets import Target
@@ -28,9 +28,9 @@ EXAMPLES = Path(__file__).parents[3] / "examples" / "tasks"
 SHORT = ["--backend=cpu", "--steps=128", "--set=training.envs=16", "--set=training.horizon=8"]
 
 
-def rig(task, **settings):
+def setup(task, **settings):
     given = {"task": str(task), "backend": "cpu", "threads": 1, "training.envs": 12, **settings}
-    return Rig(make_plan([from_mapping(given, "test")]))
+    return Setup(make_plan([from_mapping(given, "test")]))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def rig(task, **settings):
 )
 def test_every_term_of_a_task_compiles_and_agrees_with_numpy(task):
     """With as many environments as a Go2 has joints, so that no axis is known by its length."""
-    ours, plain = (rig(task, **{"jit.compile_terms": x}).environment for x in (True, False))
+    ours, plain = (setup(task, **{"jit.compile_terms": x}).environment for x in (True, False))
     assert [part.on_numpy for part in ours._parts] == [{}] * 3
     random, ended = np.random.default_rng(0), 0
     for seed in range(50):
@@ -118,7 +118,7 @@ def test_a_task_file_s_own_state_works_as_on_the_reference_engine(case, monkeypa
     )
     means = []
     for engine in ("mujoco", "jit"):
-        environment = rig("task.py", engine=engine).environment
+        environment = setup("task.py", engine=engine).environment
         environment.engine.reset(
             np.ones(12, bool), standing_pose(environment.task.robot, 12, NumpyArrays())
         )
@@ -139,7 +139,10 @@ def test_an_engine_gets_the_library_that_it_speaks(monkeypatch):
 
     mine = replace(engines["mujoco"], name="mine", library="torch", create=create)
     monkeypatch.setitem(engines, "mine", mine)
-    assert (rig("balance", engine="mine").device.arrays.library, libraries) == ("numpy", ["torch"])
+    assert (setup("balance", engine="mine").device.arrays.library, libraries) == (
+        "numpy",
+        ["torch"],
+    )
 
 
 def test_beside_the_first_torch_plugin_the_backend_cpu_stays_that_one_s(monkeypatch):
@@ -240,7 +243,7 @@ def test_all_of_a_training_s_kernels_compile_for_arm(target, monkeypatch):
     monkeypatch.setattr("sdr_os_jit.engine.engine.host", lambda *_: target)
     monkeypatch.setattr("sdr_os_jit.runtime.threads.Threads.run", lambda *_: None)
     with np.errstate(all="ignore"):
-        arm = rig("walk-rough")
+        arm = setup("walk-rough")
         arm.learner(arm.new_networks())
     assert len(sizes) > 30
     assert max(sizes) > 50_000

@@ -8,7 +8,7 @@ from sdr_os.conformance.testing import BackendConformance
 from sdr_os.learning.collector import Collector
 from sdr_os.learning.networks import to_tensors, weights_sha256
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_jit.learner.products import Product, multiplier, transposer
 from sdr_os_jit.runtime import threads
 from sdr_os_jit.runtime.kernels import shared
@@ -49,9 +49,9 @@ def test_transposing(target):
     np.testing.assert_array_equal(to, source.T)
 
 
-def rig(**settings):
+def setup(**settings):
     given = {"task": "walk", "backend": "cpu", "threads": 1, "training.envs": 50, **settings}
-    return Rig(make_plan([from_mapping(given, "test")]))
+    return Setup(make_plan([from_mapping(given, "test")]))
 
 
 def flat(networks):
@@ -69,7 +69,7 @@ def flat(networks):
 def test_an_update_agrees_with_torch_s(settings):
     """The second, along principal axes. The first would magnify the rounding of tiny gradients."""
     pytest.importorskip("sdr_os_torch")
-    ours, theirs = rig(**settings), rig(learner="torch", **settings)
+    ours, theirs = setup(**settings), setup(learner="torch", **settings)
     first = theirs.learner(theirs.new_networks())
     first.iterate(seed=0)
     networks = first.networks()
@@ -86,7 +86,7 @@ def test_an_update_agrees_with_torch_s(settings):
 
 
 def test_a_queued_rollout_is_the_one_that_numpy_collects():
-    ours, theirs = (rig(**{"training.horizon": 4, "jit.compile_terms": x}) for x in (True, False))
+    ours, theirs = (setup(**{"training.horizon": 4, "jit.compile_terms": x}) for x in (True, False))
     learner = ours.learner(ours.new_networks())
     learner.iterate(seed=0)
     theirs.environment.load_state(ours.environment.state())
@@ -101,7 +101,7 @@ def test_the_number_of_threads_changes_no_bit(monkeypatch):
     monkeypatch.setattr(threads, "WORTH_A_THREAD", 1)
     hashes = set()
     for count in (1, 3):
-        each = rig(threads=count, **{"training.envs": 200})
+        each = setup(threads=count, **{"training.envs": 200})
         with each.working():
             learner = each.learner(each.new_networks())
             for seed in range(3):

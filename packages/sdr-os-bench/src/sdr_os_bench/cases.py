@@ -20,7 +20,7 @@ from sdr_os.learning.collector import Collector, mirror_on
 from sdr_os.learning.learner import PpoLearner
 from sdr_os.learning.networks import mean_action, plain_dense
 from sdr_os.training.plan import Plan, make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_bench import checks, roofline
 from sdr_os_bench.launches import Launch, launch
 from sdr_os_bench.records import Agreement, Work
@@ -48,7 +48,7 @@ def plan_for(settings: Overrides) -> Plan:
 
 
 class Case(ABC):
-    """Use one inside `rig.working()`, and warm it up before its first sample."""
+    """Use one inside `setup.working()`, and warm it up before its first sample."""
 
     learns = False
     own_processes = False
@@ -62,8 +62,8 @@ class Case(ABC):
         self._seeds = count(self.plan.settings.seed)
 
     @cached_property
-    def rig(self) -> Rig:
-        return Rig(self.plan)
+    def setup(self) -> Setup:
+        return Setup(self.plan)
 
     @abstractmethod
     def call(self) -> None:
@@ -82,7 +82,7 @@ class Case(ABC):
     @property
     def arrays(self) -> Arrays:
         """Where the case computes."""
-        return self.rig.device.arrays if self.learns else self.rig.environment.arrays
+        return self.setup.device.arrays if self.learns else self.setup.environment.arrays
 
     @property
     def seeds(self) -> tuple[int, ...] | None:
@@ -91,7 +91,7 @@ class Case(ABC):
 
     @property
     def dtype(self) -> str:
-        return precision(self.rig) if self.learns else "float32"
+        return precision(self.setup) if self.learns else "float32"
 
     def warm_up(self) -> None:
         for _ in range(WARM_UP_CALLS):
@@ -100,10 +100,10 @@ class Case(ABC):
     def sample(self) -> float:
         """The seconds that one call takes, until the device has finished it."""
         self.prepare()
-        self.rig.device.synchronize()
+        self.setup.device.synchronize()
         began = perf_counter()
         self.call()
-        self.rig.device.synchronize()
+        self.setup.device.synchronize()
         return perf_counter() - began
 
 
@@ -114,8 +114,8 @@ class Physics(Case):
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
-        self._engine, horizon = self.rig.environment.engine, self.training.horizon
-        self._targets = [self.arrays.asarray(t) for t in checks.random_targets(self.rig, horizon)]
+        self._engine, horizon = self.setup.environment.engine, self.training.horizon
+        self._targets = [self.arrays.asarray(t) for t in checks.random_targets(self.setup, horizon)]
         # Robots are dropped at the start, and cost less while they are in the air.
         self.call()
         self._start = self._engine.state()
@@ -128,7 +128,7 @@ class Physics(Case):
             self._engine.step(targets)
 
     def check(self) -> dict[str, Agreement]:
-        return {"joints' motion": checks.check_physics(self.rig)}
+        return {"joints' motion": checks.check_physics(self.setup)}
 
 
 class TaskStep(Case):
@@ -138,15 +138,15 @@ class TaskStep(Case):
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
-        actions = checks.random_actions(self.rig, self.training.horizon)
+        actions = checks.random_actions(self.setup, self.training.horizon)
         self._actions = [self.arrays.asarray(row) for row in actions]
 
     def call(self) -> None:
         for actions in self._actions:
-            self.rig.environment.step(actions)
+            self.setup.environment.step(actions)
 
     def check(self) -> dict[str, Agreement]:
-        return checks.check_task(self.rig)
+        return checks.check_task(self.setup)
 
 
 class Inference(Case):
@@ -156,15 +156,15 @@ class Inference(Case):
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
-        networks, random = self.rig.new_networks(), np.random.default_rng(0)
+        networks, random = self.setup.new_networks(), np.random.default_rng(0)
         # New networks have no biases, so a lost one would go unseen.
         biased: Layers = tuple(
             (weight, random.normal(0, weight.std(), bias.shape).astype(np.float32))
             for weight, bias in networks.actor
         )
         self._networks, arrays = replace(networks, actor=biased), self.arrays
-        self._seen = arrays.asarray(random.normal(size=self.rig.environment.observation.shape))
-        self._means = arrays.asarray(np.zeros((self.training.envs, self.rig.environment.actions)))
+        self._seen = arrays.asarray(random.normal(size=self.setup.environment.observation.shape))
+        self._means = arrays.asarray(np.zeros((self.training.envs, self.setup.environment.actions)))
         layers = [[arrays.asarray(array) for array in layer] for layer in biased]
         dense, mirror = (
             plain_dense(arrays.xp, networks.activation),
@@ -198,14 +198,14 @@ class Iteration(Case):
 
     def __init__(self, settings: Overrides) -> None:
         super().__init__(settings)
-        self._learner = self.rig.learner(self.rig.new_networks())
+        self._learner = self.setup.learner(self.setup.new_networks())
 
     def call(self) -> None:
         self._learner.iterate(next(self._seeds))
-        self.rig.environment.take_statistics()
+        self.setup.environment.take_statistics()
 
     def check(self) -> dict[str, Agreement]:
-        return _check_iteration(self.rig)
+        return _check_iteration(self.setup)
 
     def work(self) -> Work:
         return roofline.work_of(self._products(), self.plan.steps_per_iteration, self.dtype)
@@ -232,7 +232,7 @@ class Update(Iteration):
             )
         self._ppo = self._learner
         networks = self._ppo.networks()
-        self._collector = Collector(self.rig.environment, networks, self.training.horizon)
+        self._collector = Collector(self.setup.environment, networks, self.training.horizon)
 
     def prepare(self) -> None:
         self._rollout = self._collector.collect(self._ppo.networks(), next(self._seeds))
@@ -241,7 +241,7 @@ class Update(Iteration):
         self._ppo.learn(self._rollout, next(self._seeds))
 
     def check(self) -> dict[str, Agreement]:
-        return check_update(self.rig)
+        return check_update(self.setup)
 
     def _products(self) -> list[roofline.Product]:
         return self._learning()
@@ -257,7 +257,7 @@ class StartUp(Case):
         self._latest = launch(self.settings, lambda run, _: _has_rows(run.metrics))
 
     def check(self) -> dict[str, Agreement]:
-        return _check_iteration(self.rig)
+        return _check_iteration(self.setup)
 
     def warm_up(self) -> None:
         """One start fills the caches of files, bytecode and kernels."""
@@ -322,8 +322,8 @@ def require_open_end(plan: Plan) -> None:
         )
 
 
-def _check_iteration(rig: Rig) -> dict[str, Agreement]:
-    return checks.check_task(rig) | check_update(rig)
+def _check_iteration(setup: Setup) -> dict[str, Agreement]:
+    return checks.check_task(setup) | check_update(setup)
 
 
 def _has_rows(metrics: Path) -> bool:

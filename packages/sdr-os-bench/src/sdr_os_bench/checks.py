@@ -20,9 +20,9 @@ from sdr_os.conformance.reference import Values
 from sdr_os.math.arrays import NumpyArrays, derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE
 from sdr_os.sim.mujoco_scene import compile_scene
-from sdr_os.tasks.chance import draw_dynamics
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.training.rig import Rig
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import draw_dynamics, scene_for
+from sdr_os.training.setup import Setup
 from sdr_os_bench.records import Agreement
 
 # Limits on the mean error, as a share of the reference's mean size.
@@ -49,21 +49,21 @@ def agreement(found: ArrayLike, wanted: ArrayLike, reference: str, tolerance: fl
     )
 
 
-def random_actions(rig: Rig, steps: int) -> Values:
+def random_actions(setup: Setup, steps: int) -> Values:
     """(steps, N, A), as an untrained policy takes them."""
-    shape = (steps, rig.environment.envs, rig.environment.actions)
-    return np.random.default_rng(0).normal(0, rig.plan.settings.network.initial_std, shape)
+    shape = (steps, setup.environment.envs, setup.environment.actions)
+    return np.random.default_rng(0).normal(0, setup.plan.settings.network.initial_std, shape)
 
 
-def random_targets(rig: Rig, steps: int) -> Values:
-    per_joint = rig.plan.task.robot.per_joint
-    return per_joint("default") + per_joint("action_scale") * random_actions(rig, steps)
+def random_targets(setup: Setup, steps: int) -> Values:
+    per_joint = setup.plan.task.robot.per_joint
+    return per_joint("default") + per_joint("action_scale") * random_actions(setup, steps)
 
 
-def check_physics(rig: Rig) -> Agreement:
+def check_physics(setup: Setup) -> Agreement:
     """How the joints move from where the environments now stand, against `mj_step`."""
-    plan, engine, envs = rig.plan, rig.environment.engine, rig.environment.envs
-    arrays, before, targets = engine.arrays, engine.state(), random_targets(rig, PHYSICS_STEPS)
+    plan, engine, envs = setup.plan, setup.environment.engine, setup.environment.envs
+    arrays, before, targets = engine.arrays, engine.state(), random_targets(setup, PHYSICS_STEPS)
     now = engine.readings.on_host(arrays)
     start = {name: now[name] for name in ("base_pos", "base_quat", "joint_pos", "passive_pos")}
     engine.set_dynamics(Dynamics.nominal(envs))
@@ -105,19 +105,19 @@ def _plain_physics(scene: Scene, start: Pose, targets: Values) -> Values:
     return path
 
 
-def check_task(rig: Rig) -> dict[str, Agreement]:
+def check_task(setup: Setup) -> dict[str, Agreement]:
     """The physics; then the task's step, against itself run eagerly in float64.
 
     That takes the same readings and the same random draws.
     """
-    physics, fast, arrays = check_physics(rig), rig.environment, rig.environment.arrays
+    physics, fast, arrays = check_physics(setup), setup.environment, setup.environment.arrays
     engine, tap = fast.engine, _Tap(fast.engine)
     plain = TaskEnvironment(fast.task, _Echo(tap, scene_for(fast.task, fast.envs, 1)), 0)
     found: dict[str, list[Array]] = {"reward": [], "observation": []}
     wanted: dict[str, list[Array]] = {name: [] for name in found}
     fast.engine = cast(Engine, tap)
     try:
-        for seed, actions in enumerate(random_actions(rig, 4)):
+        for seed, actions in enumerate(random_actions(setup, 4)):
             plain.load_state(fast.state())
             for environment, results in ((fast, found), (plain, wanted)):
                 arrays.seed(seed)

@@ -30,10 +30,10 @@ def measure(name: str, settings: Overrides, *, processes: int, seconds: float) -
             with started(Job(name, settings)) as workers:
                 samples.append(take_turns(workers, seconds)[0][:MOST_SAMPLES])
         case = kind(settings)
-        with case.rig.working():
+        with case.setup.working():
             case.warm_up()
             samples.append(_sample(case, seconds))
-    with case.rig.working():
+    with case.setup.working():
         return _record(name, case, [[1e3 * each for each in some] for some in samples])
 
 
@@ -58,7 +58,7 @@ def _sample(case: Case, seconds: float) -> list[float]:
 
 
 def _record(name: str, case: Case, samples_ms: list[list[float]]) -> Benchmark:
-    device, performance = case.rig.device, Performance.of(samples_ms, case.work())
+    device, performance = case.setup.device, Performance.of(samples_ms, case.work())
     correctness = Correctness.of(case.check())
     # The ceilings' large arrays must not count as the case's memory.
     record = DeviceRecord.of(device)

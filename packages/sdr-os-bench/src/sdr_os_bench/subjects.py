@@ -11,7 +11,7 @@ from sdr_os.api import Settings
 from sdr_os.config.sources import flatten
 from sdr_os.plugins.registry import installed
 from sdr_os.runs.receipt import file_sha256
-from sdr_os.tasks.files import is_task_file
+from sdr_os.tasks.machinery.files import is_task_file
 from sdr_os.training.plan import Plan, make_plan
 from sdr_os_bench.cases import Case
 

@@ -15,7 +15,7 @@ from sdr_os.conformance.reference import (
 )
 from sdr_os.learning.learner import PpoLearner
 from sdr_os.learning.objective import LEARNING_RATES
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_bench.checks import agreement
 from sdr_os_bench.records import Agreement
 
@@ -24,53 +24,53 @@ UPDATE = {True: 0.01, False: 0.15}
 SEED = 1
 
 
-def precision(rig: Rig) -> str:
+def precision(setup: Setup) -> str:
     """What the learner's layers compute in."""
-    return str(getattr(rig.device, "precision", "float32")).rpartition(".")[2]
+    return str(getattr(setup.device, "precision", "float32")).rpartition(".")[2]
 
 
-def check_update(rig: Rig) -> dict[str, Agreement]:
+def check_update(setup: Setup) -> dict[str, Agreement]:
     """Learners shuffle differently, so any is held to two steps on the whole batch."""
-    rate, start = 1e-4, rig.new_networks()
+    rate, start = 1e-4, setup.new_networks()
     whole = {"epochs": 2, "minibatches": 1, "learning_rate": rate, "kl_target": 1e9}
-    learner, recorder = _learner(rig, start, whole)
+    learner, recorder = _learner(setup, start, whole)
     learner.iterate(SEED)
-    found, ppo = learner.networks(), rig.plan.settings.ppo
+    found, ppo = learner.networks(), setup.plan.settings.ppo
     # Learners differ, harmlessly, in whether a divergence of exactly zero raises the step size.
     for first in (1.5 * rate, rate):
         wanted = reference_update(start, recorder.experience(), ppo, [first, 1.5 * first])
-        parts = dict(_compare(rig, "update", start, found, wanted, ((), ())))
+        parts = dict(_compare(setup, "update", start, found, wanted, ((), ())))
         if all(part.passed for part in parts.values()):
             break
-    return parts | (_check_minibatches(rig, start) if isinstance(learner, PpoLearner) else {})
+    return parts | (_check_minibatches(setup, start) if isinstance(learner, PpoLearner) else {})
 
 
-def _check_minibatches(rig: Rig, start: Networks) -> dict[str, Agreement]:
+def _check_minibatches(setup: Setup, start: Networks) -> dict[str, Agreement]:
     """Our own PPO is held to every epoch and minibatch too, along axes that are not plain.
 
     The axes are random: a gradient's own have directions that hold nothing but rounding.
     """
     # Every divergence is above this target, so the step size stays at its lowest.
-    ppo, rate = rig.plan.settings.ppo, LEARNING_RATES[0]
-    learner, recorder = _learner(rig, start, {"learning_rate": rate, "kl_target": -1.0})
+    ppo, rate = setup.plan.settings.ppo, LEARNING_RATES[0]
+    learner, recorder = _learner(setup, start, {"learning_rate": rate, "kl_target": -1.0})
     random, state = np.random.default_rng(0), learner.state()
     for name in [name for name in state if name.startswith("directions.")]:
         state[name] = np.linalg.qr(random.normal(size=state[name].shape))[0].astype(np.float32)
     learner.load_state(state)
     learner.iterate(SEED)
 
-    order = np.random.default_rng(SEED).permutation(rig.plan.steps_per_iteration)
+    order = np.random.default_rng(SEED).permutation(setup.plan.steps_per_iteration)
     batches = np.split(order[: len(order) - len(order) % ppo.minibatches], ppo.minibatches)
     rates, axes = [rate] * ppo.epochs * ppo.minibatches, _axes(state, start)
     wanted = reference_update(start, recorder.experience(), ppo, rates, batches, axes)
-    return dict(_compare(rig, "update in minibatches", start, learner.networks(), wanted, axes))
+    return dict(_compare(setup, "update in minibatches", start, learner.networks(), wanted, axes))
 
 
-def _learner(rig: Rig, start: Networks, changes: dict[str, Any]) -> tuple[Learner, "_Recorder"]:
-    settings, recorder = rig.plan.settings, _Recorder(rig.environment)
+def _learner(setup: Setup, start: Networks, changes: dict[str, Any]) -> tuple[Learner, "_Recorder"]:
+    settings, recorder = setup.plan.settings, _Recorder(setup.environment)
     settings = settings.model_copy(update={"ppo": settings.ppo.model_copy(update=changes)})
-    create = rig.plan.learner.create
-    return create(cast(Environment, recorder), start, settings, rig.device), recorder
+    create = setup.plan.learner.create
+    return create(cast(Environment, recorder), start, settings, setup.device), recorder
 
 
 def _axes(state: dict[str, Array], networks: Networks) -> tuple[list[Sides], list[Sides]]:
@@ -84,7 +84,7 @@ def _axes(state: dict[str, Array], networks: Networks) -> tuple[list[Sides], lis
 
 
 def _compare(
-    rig: Rig,
+    setup: Setup,
     what: str,
     start: Networks,
     found: Networks,
@@ -92,7 +92,7 @@ def _compare(
     axes: Sequence[Sequence[Sides]],
 ) -> Iterator[tuple[str, Agreement]]:
     """Along Adam's axes, where a flipped step spoils one value and not a whole layer."""
-    tolerance = UPDATE[precision(rig) == "float32"]
+    tolerance = UPDATE[precision(setup) == "float32"]
     for half, name in enumerate(("actor", "critic")):
         was, ours, theirs = (
             np.concatenate([each.ravel() for each in turned(weights[half], axes[half])])

@@ -28,7 +28,7 @@ def answers(orders: Iterator[Any]) -> Iterator[Any]:
         "check": lambda: Correctness.of(case.check()).model_dump(),
         "memory": lambda: _peak_memory(case),
     }
-    with nullcontext() if case.own_processes else case.rig.working():
+    with nullcontext() if case.own_processes else case.setup.working():
         yield "ready"
         for order in orders:
             yield requests[order]()
@@ -44,7 +44,7 @@ def _slowed(seconds: float, share: float) -> float:
 
 def _peak_memory(case: Case) -> int:
     host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT
-    return host + (case.rig.device.peak_memory() or 0)
+    return host + (case.setup.device.peak_memory() or 0)
 
 
 def main() -> None:

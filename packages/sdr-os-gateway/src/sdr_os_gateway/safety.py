@@ -22,7 +22,7 @@ Ranges = Mapping[str, Sequence[Sequence[float]]]
 
 
 @dataclass(frozen=True)
-class Wish:
+class DriveCommand:
     velocity: tuple[float, float, float] = STILL
     inputs: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """Those that are left out are at rest."""
@@ -47,7 +47,7 @@ class Interlock:
         self.seq = 0
         self.frame = self._latched_after = 0
         """The newest frame, and the last one that did not yet show the newest stop."""
-        self._wish = Wish()
+        self._command = DriveCommand()
         self._heard_at = clock()
         self._held = self._let_go = False
 
@@ -60,11 +60,11 @@ class Interlock:
         """Whether the driver holds a control that does not count yet."""
         return self.driver is not None and self._held and not self._let_go
 
-    def step(self) -> Wish:
+    def step(self) -> DriveCommand:
         """Begin the next frame, and give what the robot may be told in it."""
         self._watch()
         self.frame += 1
-        return self._wish
+        return self._command
 
     def take(self, viewer: int) -> None:
         """Sit in the driver's seat, if it is free or its driver has gone silent."""
@@ -79,7 +79,7 @@ class Interlock:
     def leave(self, viewer: int) -> None:
         self.require_driver(viewer)
         self._watch()
-        self.driver, self._wish = None, Wish()
+        self.driver, self._command = None, DriveCommand()
 
     def disconnect(self, viewer: int) -> None:
         if self.driver == viewer:
@@ -87,7 +87,7 @@ class Interlock:
             self.latch("disconnected")
 
     def latch(self, cause: StopCause) -> None:
-        self.stop, self._wish = self.stop or cause, Wish()
+        self.stop, self._command = self.stop or cause, DriveCommand()
         self._latched_after = self.frame
 
     def arm(self, viewer: int, frame: int) -> None:
@@ -102,7 +102,9 @@ class Interlock:
         self.stop = None
         self._start_afresh()
 
-    def drive(self, viewer: int, wish: Wish, *, hold: bool, seq: int, frame: int) -> None:
+    def drive(
+        self, viewer: int, command: DriveCommand, *, hold: bool, seq: int, frame: int
+    ) -> None:
         """`seq` rises with each request, and `frame` is the newest that the driver has seen."""
         if not 0 <= self._age(frame) <= STALE_AFTER:
             return
@@ -110,17 +112,17 @@ class Interlock:
         self._watch()
         if seq <= self.seq:
             return
-        self._wish = Wish()
-        self._check_ranges(wish)
+        self._command = DriveCommand()
+        self._check_ranges(command)
         self.seq, self._heard_at, self._held = seq, self._clock(), hold
         self._let_go |= not hold
         if hold and self._let_go and not self.stop:
-            self._wish = wish
+            self._command = command
 
     def distrust(self, viewer: int) -> None:
         """A driver that sends nonsense is not left driving on its last good message."""
         if self.driver == viewer:
-            self._wish = Wish()
+            self._command = DriveCommand()
 
     def require_driver(self, viewer: int) -> None:
         if self.driver != viewer:
@@ -128,7 +130,7 @@ class Interlock:
 
     def _start_afresh(self) -> None:
         """A control that is already held, or stuck, must be let go before it moves the robot."""
-        self._wish, self._heard_at = Wish(), self._clock()
+        self._command, self._heard_at = DriveCommand(), self._clock()
         self._held = self._let_go = False
 
     def _age(self, frame: int) -> float:
@@ -141,13 +143,13 @@ class Interlock:
         if self._silence() >= LATCH_AFTER and not self.stop:
             self.latch("silence")
         elif self._silence() >= ZERO_AFTER:
-            self._wish = Wish()
+            self._command = DriveCommand()
 
-    def _check_ranges(self, wish: Wish) -> None:
-        wanted: dict[str, Sequence[float]] = {**wish.inputs}
-        if wish.velocity != STILL:
-            wanted["command"] = wish.velocity
-        if "command" in wish.inputs:
+    def _check_ranges(self, command: DriveCommand) -> None:
+        wanted: dict[str, Sequence[float]] = {**command.inputs}
+        if command.velocity != STILL:
+            wanted["command"] = command.velocity
+        if "command" in command.inputs:
             raise InterlockError(
                 "the command is not among the further inputs.", "Send it as velocity."
             )

@@ -12,7 +12,7 @@ from sdr_os.conformance.catalogue import ENGINE_CHECKS
 from sdr_os.plugins.registry import installed
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 
 pytest.importorskip("sdr_os_torch")
 
@@ -72,8 +72,8 @@ def test_it_teaches_a_learner_what_the_reference_does(task, tiny):
     states = []
     for engine in ("narrow", "mujoco"):
         given = tiny | {"task": task, "backend": "cpu", "engine": engine}
-        rig = Rig(make_plan([from_mapping(given, "argument")]))
-        learner = rig.learner(rig.new_networks())
+        setup = Setup(make_plan([from_mapping(given, "argument")]))
+        learner = setup.learner(setup.new_networks())
         learner.iterate(seed=0)
         states.append(learner.state())
     np.testing.assert_equal(*states)

@@ -9,9 +9,9 @@ import pytest
 
 from sdr_os.api import Check, Exam, Verdict
 from sdr_os.evaluation.examiner import Examiner
-from sdr_os.evaluation.walk import judge, plan_stops, plan_trials
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
+from sdr_os.tasks.builtin.walk_test import judge, plan_stops, plan_trials
 
 STEPS, STAND, FORWARD, LATE, LOADED = 400, 0, 1, 9, 18
 

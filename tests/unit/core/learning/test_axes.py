@@ -12,7 +12,7 @@ from sdr_os.learning.axes import WIDEST, Axes, turn
 from sdr_os.learning.collector import Collector
 from sdr_os.learning.networks import weights_sha256
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 
 SHAPES = [(1, 3), (5, 4), (6, 1)]
 SIZE = 3 + 20 + 6
@@ -84,14 +84,14 @@ def test_adam_fits_correlated_inputs_far_better_along_their_axes():
 
 def rig_of(**settings):
     sizes = {"task": "balance", "backend": "cpu", "training.envs": 8, "threads": 1}
-    return Rig(make_plan([from_mapping(sizes | settings, "test")]))
+    return Setup(make_plan([from_mapping(sizes | settings, "test")]))
 
 
 def test_only_the_first_update_is_plain_adams():
     digests = []
     for every in (0, 4):
-        rig = rig_of(**{"ppo.realign_every": every})
-        learner = rig.learner(rig.new_networks())
+        setup = rig_of(**{"ppo.realign_every": every})
+        learner = setup.learner(setup.new_networks())
         digests.append(
             [learner.iterate(seed) and weights_sha256(learner.networks()) for seed in (1, 2)]
         )
@@ -99,12 +99,12 @@ def test_only_the_first_update_is_plain_adams():
 
 
 def test_gradients_that_are_not_numbers_leave_the_axes_alone():
-    rig = rig_of()
-    networks = rig.new_networks()
-    rollout = Collector(rig.environment, networks, rig.plan.settings.training.horizon).collect(
+    setup = rig_of()
+    networks = setup.new_networks()
+    rollout = Collector(setup.environment, networks, setup.plan.settings.training.horizon).collect(
         networks, seed=1
     )
-    learner = rig.learner(replace(networks, log_std=networks.log_std * np.nan))
+    learner = setup.learner(replace(networks, log_std=networks.log_std * np.nan))
     learner.learn(rollout, seed=1)
     assert np.isnan(learner.state()["first"]).any()
     assert (learner.state()["directions.1.columns"] == np.eye(32)).all()

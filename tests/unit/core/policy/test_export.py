@@ -14,8 +14,9 @@ from sdr_os.policy.policy import Policy
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Command, History, balance, walk
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.tasks.symmetry import find_mirror
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import scene_for
+from sdr_os.tasks.machinery.symmetry import find_mirror
 
 
 def lively(task, activation="relu"):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from sdr_os.api import Dynamics, Exam
-from sdr_os.evaluation.trials import Trials, run_trials
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim import Sensors, gravity, standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.tasks.machinery.trials import Trials, run_trials
 
 HALF = 0.5**0.5
 TRUTH = {

@@ -7,10 +7,11 @@ from sdr_os import InputError
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Command, History, Randomisation, Reading, Reward, balance, terms, walk
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
-from sdr_os.tasks.stepping import OVERREACH, WIDEN, Legs
-from sdr_os.tasks.symmetry import AsymmetricError, find_mirror
-from sdr_os.tasks.wiring import Circuit
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.gait import OVERREACH, WIDEN, Legs
+from sdr_os.tasks.machinery.pipeline import Pipeline
+from sdr_os.tasks.machinery.scenes import scene_for
+from sdr_os.tasks.machinery.symmetry import AsymmetricError, find_mirror
 
 ENVS = 6
 STILL = np.zeros((ENVS, 12), dtype="f4")
@@ -84,14 +85,14 @@ def test_a_mirrored_robot_sees_the_mirrored_observation(task):
 
 
 def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(task):
-    circuit, legs, foot = (
-        Circuit(task.wiring(), np, np.asarray),
+    pipeline, legs, foot = (
+        Pipeline(task.interface(), np, np.asarray),
         Legs(task.robot),
         task.robot.feet[0],
     )
 
     def offsets(phase, command):
-        targets, _ = circuit.act(STILL[:1], {}, np.hstack([np.zeros(12), command, phase])[None])
+        targets, _ = pipeline.act(STILL[:1], {}, np.hstack([np.zeros(12), command, phase])[None])
         return (targets[0] - task.robot.per_joint("default")) / (1 - task.smoothing)
 
     def place(phase, command):
@@ -117,15 +118,15 @@ def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(t
 
 
 def test_a_sudden_stop_ramps_the_command_down_before_the_gait_ends(task):
-    wiring = task.wiring()
-    circuit, inputs = (
-        Circuit(wiring, np, np.asarray),
+    wiring = task.interface()
+    pipeline, inputs = (
+        Pipeline(wiring, np, np.asarray),
         {name: np.array([rest]) for name, rest in wiring.inputs.items()},
     )
     state, speeds, clocks = np.hstack([np.zeros(12), [1.2, 0, 0], 0])[None], [], []
     for _ in range(100):
-        seen, state = circuit.observe(inputs, state)
-        speeds.append(circuit.in_force("command", inputs, state)[0, 0])
+        seen, state = pipeline.observe(inputs, state)
+        speeds.append(pipeline.in_force("command", inputs, state)[0, 0])
         clocks.append(seen[0, -2:].any())
     assert speeds[:23] == pytest.approx(np.linspace(1.16, 0.28, 23))
     assert speeds[23:] == pytest.approx(0.28 * (1 - 0.02 / 0.15) ** np.arange(1, 78))
@@ -167,7 +168,7 @@ def test_a_bad_term_is_named_before_training(task, change, message):
 
 def test_a_robot_without_joint_feedback_does_without_those_inputs(task):
     servo = task.robot.model_copy(update={"sensors": ("gyro", "gravity")})
-    assert set(walk(servo).wiring().inputs) == {"gyro", "gravity", "command"}
+    assert set(walk(servo).interface().inputs) == {"gyro", "gravity", "command"}
 
 
 def test_a_task_refuses_a_robot_that_cannot_do_it():

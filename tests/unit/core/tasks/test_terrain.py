@@ -10,7 +10,8 @@ from sdr_os.math.arrays import NumpyArrays
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import terrain, walk_rough
-from sdr_os.tasks.environment import TaskEnvironment, scene_for
+from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.scenes import scene_for
 
 
 @pytest.fixture(scope="module")

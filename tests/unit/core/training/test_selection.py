@@ -6,7 +6,7 @@ from sdr_os.api import Check, Verdict
 from sdr_os.config.sources import from_mapping
 from sdr_os.evaluation.examiner import Examiner
 from sdr_os.policy.policy import Policy
-from sdr_os.runs.checkpoints import Standing, Tally
+from sdr_os.runs.checkpoints import Selection, Tally
 from sdr_os.runs.folder import RunFolder
 from sdr_os.training.plan import make_plan
 from sdr_os.training.selection import Selector
@@ -19,17 +19,17 @@ def search(balance_run, monkeypatch):
 
     def run(settings=(), **strains):
         def examine(_self, _controller, stage, _seed=0):
-            exams.append((selector.standing.next_screen, stage))
+            exams.append((selector.selection.next_screen, stage))
             return Verdict((Check("error", "nominal", strains[stage].pop(0), 1.0),))
 
         monkeypatch.setattr(Examiner, "run", examine)
         settings = {"task": "balance", "training.screen_every": 4} | dict(settings)
         plan = make_plan([from_mapping(settings, "test")])
-        exams, selector = [], Selector(plan, RunFolder(Path()), Standing(), None)
+        exams, selector = [], Selector(plan, RunFolder(Path()), Selection(), None)
         while strains["screen"]:
-            due = selector.standing.next_screen
+            due = selector.selection.next_screen
             selector.consider(networks, Tally(iteration=due, steps=due))
-        return exams, selector.standing
+        return exams, selector.selection
 
     return run
 

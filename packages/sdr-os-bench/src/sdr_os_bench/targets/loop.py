@@ -12,7 +12,7 @@ from sdr_os.math.arrays import derive_seed
 from sdr_os.runs.folder import RunFolder
 from sdr_os.training.loop import Progress, Trainer
 from sdr_os.training.records import write_beginning
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_bench.cases import WARM_UP_CALLS, Overrides, plan_for
 from sdr_os_bench.targets.physics import BarePhysics
 from sdr_os_bench.targets.report import Cell, Report, at_least
@@ -27,11 +27,11 @@ def loop_against_physics(settings: Overrides, iterations: int) -> Report:
         raise InputError("training.steps has no use here.", "Use --iterations.")
     steps = iterations * sizes.steps_per_iteration
     total = steps + WARM_UP_CALLS * sizes.steps_per_iteration
-    rig = Rig(plan_for({**settings, "training.steps": total}))
-    with TemporaryDirectory(prefix="sdr-os-bench-") as scratch, rig.working():
-        folder, networks = RunFolder(Path(scratch)), rig.new_networks()
-        write_beginning(folder, rig.plan, networks)
-        trainer = Trainer(rig, folder, networks, Event(), perf_counter())
+    setup = Setup(plan_for({**settings, "training.steps": total}))
+    with TemporaryDirectory(prefix="sdr-os-bench-") as scratch, setup.working():
+        folder, networks = RunFolder(Path(scratch)), setup.new_networks()
+        write_beginning(folder, setup.plan, networks)
+        trainer = Trainer(setup, folder, networks, Event(), perf_counter())
         replay = _Replay(trainer)
         trainer.run(replay.after_iteration)
     seconds = {name: sum(laps[WARM_UP_CALLS:]) for name, laps in replay.laps.items()}
@@ -41,14 +41,14 @@ def loop_against_physics(settings: Overrides, iterations: int) -> Report:
         for name, each in seconds.items()
     ]
     check = at_least(LEAST_SHARE_PCT, "the loop's share of bare physics speed", shares["loop"], "%")
-    return Report.of(rig.plan, [check], rows)
+    return Report.of(setup.plan, [check], rows)
 
 
 class _Replay:
     """Notes the targets that the engine is given, and leaves it as it was after each replay."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self._trainer, self._engine, plan = trainer, trainer.rig.environment.engine, trainer.plan
+        self._trainer, self._engine, plan = trainer, trainer.setup.environment.engine, trainer.plan
         shape = (plan.scene.envs, len(plan.task.robot.joints))
         self._targets = [
             self._engine.arrays.zeros(*shape) for _ in range(plan.settings.training.horizon)
@@ -81,7 +81,7 @@ class _Replay:
         self._step(targets)
 
     def _time_engine(self) -> float:
-        synchronize = self._trainer.rig.device.synchronize
+        synchronize = self._trainer.setup.device.synchronize
         synchronize()
         began = perf_counter()
         for each in self._targets:

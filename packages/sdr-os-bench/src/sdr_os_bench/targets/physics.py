@@ -11,7 +11,7 @@ from sdr_os.math.arrays import NumpyArrays
 from sdr_os.plugins.engines import objection, refusal
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks.chance import draw_dynamics
+from sdr_os.tasks.machinery.scenes import draw_dynamics
 from sdr_os.training.plan import Plan
 from sdr_os_bench.cases import Overrides, plan_for
 from sdr_os_bench.targets.report import Cell, Report, at_least

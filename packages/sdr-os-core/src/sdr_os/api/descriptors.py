@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sdr_os.api.device import Device, Group
 from sdr_os.api.engine import Ability, Engine, Scene
@@ -13,9 +13,6 @@ from sdr_os.api.learner import Environment, Learner, Networks
 from sdr_os.api.robot import Robot
 from sdr_os.api.verdict import Exam, Verdict
 from sdr_os.config.settings import Section, Settings
-
-if TYPE_CHECKING:
-    from sdr_os.tasks import Task
 
 
 def lazy(reference: str) -> Callable[..., Any]:
@@ -37,9 +34,10 @@ class RobotDescriptor(Descriptor):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskDescriptor(Descriptor):
-    build: Callable[[Robot], Task]
+    build: Callable[[Robot], Any]
+    """Gives a `sdr_os.tasks.Task`."""
     test: Callable[[Exam], Verdict]
-    """The test of success. It gets the exported policy, never the task's own code."""
+    """The test of success. It gets the exported policy."""
     robot: str
     """The robot to use when none is named."""
     thread_safe: bool = False
@@ -84,6 +82,10 @@ class LearnerDescriptor(Descriptor):
     """The array library that it needs from the backend."""
     join: Callable[[Device], Group] | None = None
     """Meets the other ranks under `torchrun`; None if it cannot share its update with them."""
+    settings: type[Section] = Section
+    """Its own settings, which `create` finds in `Settings.learner_options`."""
+    needs_final_observation: bool = False
+    """Whether it reads `Environment.final_observation`, for which each step observes twice."""
     distributions: tuple[str, ...] = ()
     """The libraries that it computes with, whose versions go in receipts and `doctor`."""
 

@@ -1,5 +1,6 @@
 """Learning. N is the number of environments, O of observed values and A of actions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -55,6 +56,10 @@ class Environment(Protocol):
     """How many leading columns of `observation` a real robot can know."""
     observation: Array
     """(N, O); after a reset, that of the new episode."""
+    final_observation: Array
+    """(N, O) as it was before any reset; None unless the learner's descriptor asks for it."""
+    groups: Mapping[str, int]
+    """The width of each observation group: "policy", "critic", and any of the task's own."""
     reward: Array
     """(N,), always finite."""
     done: Array
@@ -64,6 +69,9 @@ class Environment(Protocol):
 
     def step(self, actions: Array) -> None:
         """Apply `actions` (N, A), and restart the episodes that end."""
+
+    def group(self, name: str) -> Array:
+        """(N, width) of one of the `groups`, until the next step."""
 
 
 class Learner(Protocol):

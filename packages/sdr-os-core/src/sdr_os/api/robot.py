@@ -118,6 +118,11 @@ class Robot(Section):
         """The bodies that may touch the ground: each foot's own, and the others below its knee."""
         return [name for foot in self.feet for name in (foot.body, *foot.lower_leg)]
 
+    @property
+    def contact_force(self) -> float:
+        """From which a foot or a body counts as touching, N: a hundredth of the robot's weight."""
+        return 0.01 * 9.81 * self.mass
+
     def per_joint(self, field: str) -> NDArray[np.float64]:
         """One field of every joint, such as "kp", as an array in joint order."""
         return np.array([getattr(joint, field) for joint in self.joints], dtype=np.float64)

@@ -1,17 +1,22 @@
 """A task's test of success: what it is given and what it answers."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BeforeValidator
 
 from sdr_os.api.engine import Engine, Scene
 from sdr_os.api.robot import Robot
 
 Stage = Literal["screen", "test", "confirmation"]
 """A cheap forecast in training's physics; the test itself; the test on freshly drawn cases."""
+Figure = Annotated[float, BeforeValidator(lambda stored: LARGEST if stored is None else stored)]
+"""Release 0.1.0 stored one that was not finite as null."""
+LARGEST = 1e300
+"""Stands for infinity, which JSON lacks."""
 
 
 class Controller(Protocol):
@@ -37,6 +42,9 @@ class Exam:
     stage: Stage
     seed: int
     threads: int
+    task: Any = None
+    """The `sdr_os.tasks.Task` that was learnt, if it is at hand. `run_trials` takes from it the
+    task's own sensors, and what collides in a screen."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,8 @@ class Check:
 
     name: str
     condition: str
-    value: float
-    limit: float
+    value: Figure
+    limit: Figure
     unit: str = ""
     at_least: bool = False
 
@@ -58,20 +66,36 @@ class Check:
     def strain(self) -> float:
         """The share of the limit that is used: 1 at the limit, more beyond it, at most 10."""
         used, allowed = (self.limit, self.value) if self.at_least else (self.value, self.limit)
-        if allowed <= 0:
+        if not allowed > 0 or np.isnan(used):
             return 0.0 if self.passed else 10.0
         return min(used / allowed, 10.0)
+
+    def finite(self) -> Self:
+        """The same outcome in plain finite floats, which every file can hold."""
+        worst = -LARGEST if self.at_least else LARGEST
+        value = np.clip(np.nan_to_num(float(self.value), nan=worst), -LARGEST, LARGEST)
+        limit = np.clip(np.nan_to_num(float(self.limit), nan=-worst), -LARGEST, LARGEST)
+        if value == limit and not self.passed:
+            value = worst * 2
+        return replace(self, value=float(value), limit=float(limit))
 
 
 @dataclass(frozen=True)
 class Verdict:
     checks: tuple[Check, ...]
     trace: Mapping[str, NDArray[Any]] = field(default_factory=dict, compare=False)
-    """Recordings for the report's charts."""
+    """Recordings, each (steps, trials, ...). That of `run_trials` holds the poses for a replay.
+
+    The report shows "torque" and "footfalls", which is (steps, feet), wherever they are there.
+    """
+    charts: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    """For the report: by title, the names of each chart's traces, which are (steps, trials)."""
+    is_stored: bool = field(default=False, compare=False)
+    """Read from a run's receipt, and not measured now."""
 
     @property
     def passed(self) -> bool:
-        return all(check.passed for check in self.checks)
+        return bool(self.checks) and all(check.passed for check in self.checks)
 
     @property
     def failures(self) -> list[Check]:
@@ -80,4 +104,4 @@ class Verdict:
 
     @property
     def strain(self) -> float:
-        return max(check.strain for check in self.checks)
+        return max((check.strain for check in self.checks), default=10.0)

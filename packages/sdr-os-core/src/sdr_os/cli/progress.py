@@ -46,7 +46,7 @@ def _at_most_every(seconds: float, show: Callable[[Progress], None]) -> Callable
 
 
 def _line(progress: Progress) -> str:
-    parts = [_pace(progress), f"error {_tracking(progress)}", f"test: {_failures(progress, 1)[0]}"]
+    parts = [_pace(progress), " ".join(_tracking(progress)), f"test: {_failures(progress, 1)[0]}"]
     return " | ".join(parts)
 
 
@@ -58,7 +58,8 @@ def _panel(progress: Progress) -> Table:
         done, total = int(progress.metrics["steps"]), progress.total_steps
     panel.add_row("steps" if progress.total_steps else "checks", ProgressBar(total, done, width=44))
     panel.add_row("pace", Text(_pace(progress)))
-    panel.add_row("error", Text(f"{_tracking(progress)} while exploring"))
+    label, figures = _tracking(progress)
+    panel.add_row(label, Text(f"{figures} while exploring"))
     panel.add_row("test", Text("\n".join(_failures(progress, FAILURES_SHOWN)), "yellow"))
     return panel
 
@@ -70,9 +71,11 @@ def _pace(progress: Progress) -> str:
     )
 
 
-def _tracking(progress: Progress) -> str:
+def _tracking(progress: Progress) -> tuple[str, str]:
+    """The errors that built-in tasks log, or else the reward."""
     row = progress.metrics
-    return ", ".join(f"{row[name]:.2f} {unit}" for name, unit in ERRORS.items() if name in row)
+    errors = ", ".join(f"{row[name]:.2f} {unit}" for name, unit in ERRORS.items() if name in row)
+    return ("error", errors) if errors else ("reward", f"{row['reward']:.2f}")
 
 
 def _failures(progress: Progress, most: int) -> list[str]:

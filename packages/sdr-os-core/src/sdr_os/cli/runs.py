@@ -27,18 +27,22 @@ runs = typer.Typer(help="Stored runs.", no_args_is_help=True)
 def evaluate(
     run: RunArgument,
     engine: Annotated[str | None, Option(metavar="NAME", help="Default: mujoco.")] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE.py|TASK", help="Another test. A file is executed.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Put a run's exported policy through its task's test."""
     with output.stdout_reserved():
-        verdict = sdr_os.evaluate(run, engine=engine)
+        verdict = sdr_os.evaluate(run, engine=engine, test=test)
     if as_json:
         checks = [asdict(check) | {"passed": check.passed} for check in verdict.checks]
-        output.print_json({"run": run, "passed": verdict.passed, "checks": checks})
+        outcome = {"passed": verdict.passed, "stored": verdict.is_stored}
+        output.print_json({"run": run, **outcome, "checks": checks})
     else:
         output.print_checks(verdict.checks)
         word, style = ("Passed", "bold green") if verdict.passed else ("Not passed", "bold red")
-        out.print(f"\n{word}.", style=style)
+        out.print(f"\n{word}{', when it was trained' * verdict.is_stored}.", style=style)
     raise typer.Exit(0 if verdict.passed else 1)
 
 

@@ -36,14 +36,15 @@ def check_names(layers: Sequence[Layer], sections: Sections) -> None:
     general = setting_names(Settings)
     owned = [f"{name}.{key}" for name, model in sections.items() for key in setting_names(model)]
     overrides = [override for layer in layers for override in layer]
-    # A run's own file has tables for its backend and engine, which this machine need not have.
-    absent = {str(each.value): each.key for each in overrides if each.key in ("backend", "engine")}
+    # A run's own file has tables for its plugins, which this machine need not have.
+    owners = ("backend", "engine", "learner")
+    absent = {str(each.value): each.key for each in overrides if each.key in owners}
     for name in ("auto", *sections, *Settings.model_fields):
         absent.pop(name, None)
     for override in overrides:
         head, _, rest = override.key.partition(".")
         key = rest if head in sections and rest else override.key
-        if override.key in owned or key in general or _is_reward(key):
+        if override.key in owned or key in general or _is_in_table(key):
             continue
         is_misspelt = get_close_matches(head, [*sections, *Settings.model_fields])
         if head in absent or (rest in general and not is_misspelt):
@@ -108,22 +109,23 @@ def validate(model: type[Model], overrides: Iterable[Override]) -> Model:
         wrong = next((x for key, x in by_key.items() if f"{place}.".startswith(f"{key}.")), None)
         if wrong is None:
             raise InputError(f"{place or 'the settings'}: {first['msg']}.") from error
+        example = "[0.8, 1.2]" if "randomisation" in wrong.key + wrong.source else "[128, 128]"
         is_list = first["type"] == "tuple_type"
+        remedy = first["msg"].removeprefix("Value error, ")
         raise InputError(
             f"setting {wrong.key} cannot be {wrong.value!r} ({wrong.source}).",
-            "Write a list, such as [128, 128]." if is_list else f"{first['msg']}.",
+            f"Write a list, such as {example}." if is_list else f"{remedy[0].upper()}{remedy[1:]}.",
         ) from error
 
 
 def to_toml(settings: Settings) -> str:
     document = {"format_version": FORMAT_VERSION, **settings.model_dump(exclude_none=True)}
-    if settings.options:
-        document[settings.backend] = settings.options
-    if settings.engine_options:
-        document[str(settings.engine)] = settings.engine_options
+    owners = (settings.backend, settings.engine, settings.learner)
+    tables = (settings.options, settings.engine_options, settings.learner_options)
+    document |= {str(owner): table for owner, table in zip(owners, tables, strict=True) if table}
     return tomli_w.dumps(document)
 
 
-def _is_reward(key: str) -> bool:
-    """Reward names belong to the task, which checks them itself."""
-    return key.startswith("rewards.") and key.count(".") == 1 and key.isprintable()
+def _is_in_table(key: str) -> bool:
+    """The names of rewards and sensors belong to the task, which checks them itself."""
+    return key.rpartition(".")[0] in ("rewards", "randomisation.noise") and key.isprintable()

@@ -2,22 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from sdr_os.config.randomisation import RandomisationSettings
+from sdr_os.config.section import Section as Section
 
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=8192)], ...], Field(min_length=1)]
 Span = tuple[Annotated[float, Field(le=0)], Annotated[float, Field(ge=0)]]
-
-
-class Section(BaseModel):
-    """A group of settings. The docstring under each field is its documentation."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
 
 
 class TrainingSettings(Section):
@@ -107,8 +98,9 @@ class Settings(Section):
     """Run a GPU backend's code on the CPU. For development: the receipt says `mock`."""
     command_range: tuple[Span, Span, Span] | None = None
     """Lowest and highest forward, left and turn command. By default, the robot's own."""
-    rewards: dict[str, float] = {}
+    rewards: dict[str, float] = Field(default={})
     """New weights for the task's reward terms, by name; 0 removes a term."""
+    randomisation: RandomisationSettings = RandomisationSettings()
     robot_file: RobotFileSettings = RobotFileSettings()
     training: TrainingSettings = TrainingSettings()
     network: NetworkSettings = NetworkSettings()
@@ -117,3 +109,5 @@ class Settings(Section):
     """The chosen backend's own settings, which users write under the backend's name."""
     engine_options: dict[str, Any] = Field(default={}, exclude=True)
     """The same for the chosen engine."""
+    learner_options: dict[str, Any] = Field(default={}, exclude=True)
+    """The same for the chosen learner."""

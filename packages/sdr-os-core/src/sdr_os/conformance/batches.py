@@ -9,7 +9,7 @@ from sdr_os.api import Dynamics, Tensors
 from sdr_os.conformance.figures import Figures, at_most, worst
 from sdr_os.conformance.stand import Stand
 from sdr_os.conformance.subject import Subject
-from sdr_os.evaluation.trials import Recording
+from sdr_os.tasks.machinery.trials import Recording
 
 SAME_MOTION = 0.002
 """How far joints may differ between two runs of the same motion, rad."""

@@ -5,7 +5,7 @@ import numpy as np
 from sdr_os.conformance.figures import Figures, at_most, rms, worst
 from sdr_os.conformance.stand import IN_THE_AIR, ON_ITS_BACK, TILTED, Stand
 from sdr_os.conformance.subject import Subject
-from sdr_os.evaluation.trials import Recording
+from sdr_os.tasks.machinery.trials import Recording
 
 BACK = 0.057
 """How far the Go2's back is from the origin of its base, m."""

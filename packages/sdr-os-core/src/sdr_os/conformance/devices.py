@@ -13,7 +13,7 @@ from sdr_os.conformance.figures import Figures, at_most, worst
 from sdr_os.conformance.subject import NotApplicableError, Subject
 from sdr_os.learning.networks import initial_networks
 from sdr_os.tasks import walk
-from sdr_os.tasks.environment import TaskEnvironment
+from sdr_os.tasks.machinery.environment import TaskEnvironment
 
 PETABYTE = (2**16, 2**16, 2**16)
 """The shape of a float32 array that is beyond any address space, so asking for it is harmless."""

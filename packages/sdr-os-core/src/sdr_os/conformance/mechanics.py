@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from sdr_os.api import Pose, Robot
 from sdr_os.api.engine import EXACT_STEP
-from sdr_os.evaluation.trials import Recording
 from sdr_os.robots.model import load_model
+from sdr_os.tasks.machinery.trials import Recording
 
 Values = NDArray[np.float64]
 

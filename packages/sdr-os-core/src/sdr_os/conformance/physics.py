@@ -9,7 +9,7 @@ from sdr_os.api import Dynamics, Pose, Robot, Terrain
 from sdr_os.conformance.figures import Figures, at_most, rms, worst
 from sdr_os.conformance.stand import IN_THE_AIR, ON_ITS_BACK, TILTED, Stand
 from sdr_os.conformance.subject import NotApplicableError, Subject
-from sdr_os.evaluation.trials import Recording
+from sdr_os.tasks.machinery.trials import Recording
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
 

@@ -1,5 +1,6 @@
 """An environment without physics, which shows every learner the same things."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -29,6 +30,8 @@ class ScriptedEnvironment:
         self._done, self._timed_out = ((luck < share).astype(np.float64) for share in (0.3, 0.15))
         self._taken: list[Values] = []
         self.observation = arrays.asarray(self._observations[0])
+        self.final_observation = arrays.zeros(self.envs, OBSERVED)
+        self.groups: Mapping[str, int] = {"policy": self.actor_inputs, "critic": OBSERVED}
         self.reward, self.done, self.timed_out = (arrays.zeros(self.envs) for _ in range(3))
 
     def step(self, actions: Array) -> None:
@@ -38,7 +41,14 @@ class ScriptedEnvironment:
         self.reward[...] = asarray(_reward(self._observations[now], self._taken[-1]))
         self.done[...] = asarray(self._done[now])
         self.timed_out[...] = asarray(self._timed_out[now])
-        self.observation[...] = asarray(self._observations[(now + 1) % HORIZON])
+        later = self._observations[(now + 1) % HORIZON]
+        # An episode ends where it was, so a learner may carry on from either observation.
+        ended = self._done[now, :, None] > 0
+        self.final_observation[...] = asarray(np.where(ended, self._observations[now], later))
+        self.observation[...] = asarray(later)
+
+    def group(self, name: str) -> Array:
+        return self.observation[:, : self.groups[name]]
 
     def experience(self) -> Experience:
         """The latest `HORIZON` steps."""

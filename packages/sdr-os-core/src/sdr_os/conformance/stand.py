@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sdr_os.api import Dynamics, Engine, Pose, Readings, Scene
-from sdr_os.evaluation.trials import Recording
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim import standing_pose
+from sdr_os.tasks.machinery.trials import Recording
 
 IN_THE_AIR = 3.0
 """A height from which the feet stay clear of the ground for 0.7 s, m."""

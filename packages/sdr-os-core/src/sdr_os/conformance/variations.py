@@ -12,7 +12,7 @@ from sdr_os.conformance.figures import Figures, at_most, worst
 from sdr_os.conformance.mechanics import Values
 from sdr_os.conformance.stand import IN_THE_AIR, Stand
 from sdr_os.conformance.subject import Subject
-from sdr_os.evaluation.trials import Recording
+from sdr_os.tasks.machinery.trials import Recording
 
 STEPS = 8
 IN_TRAINING, IN_EXACT = 0.5, 0.05

@@ -1,37 +1,5 @@
-"""The balance test: from eight leaning starts, bring the pole upright and keep it there."""
+"""Where plugins find a built-in test. It lives beside its task."""
 
-from dataclasses import replace
+from sdr_os.tasks.builtin.balance_test import balance_test
 
-import numpy as np
-
-from sdr_os.api import Check, Dynamics, Exam, Verdict
-from sdr_os.evaluation.trials import Trials, run_trials
-from sdr_os.math.arrays import NumpyArrays
-from sdr_os.sim import standing_pose
-
-TRIALS, SECONDS = 8, 4.0
-LEAN, OFFSET = 0.15, 0.3
-
-
-def balance_test(exam: Exam) -> Verdict:
-    start = standing_pose(exam.robot, TRIALS, NumpyArrays())
-    spread = np.stack([np.linspace(-1, 1, TRIALS), np.resize([-1.0, 1.0], TRIALS)])
-    if exam.stage == "confirmation":
-        spread = np.random.default_rng(exam.seed).uniform(-1, 1, spread.shape)
-    start.passive_pos[:, 0] = LEAN * spread[0]
-    start.joint_pos[:, 0] += OFFSET * spread[1]
-    dynamics = replace(Dynamics.nominal(TRIALS), delay=np.resize([0, 0, 0.02, 0.02], TRIALS))
-    recording = run_trials(exam, Trials(seconds=SECONDS, start=start, dynamics=dynamics))
-
-    lean = np.abs(recording["passive_pos"][..., 0])
-    distance = np.abs(recording["joint_pos"][..., 0] - exam.robot.joints[0].default)
-    fell = ((lean > 0.6) | (recording["diverged"] > 0)).any(axis=0)
-    last_quarter = slice(3 * len(lean) // 4, None)
-    return Verdict(
-        (
-            Check("falls", "leaning", float(fell.sum()), 0),
-            Check("final lean", "leaning", float(lean[last_quarter].max()), 0.05, "rad"),
-            Check("final distance", "leaning", float(distance[last_quarter].max()), 0.5, "m"),
-        ),
-        {"torque": recording["torque"]},
-    )
+__all__ = ["balance_test"]

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from sdr_os.api import (
+    Check,
     Controller,
     Engine,
     EngineDescriptor,
     Exam,
+    InputError,
     Robot,
     Scene,
     TaskDescriptor,
@@ -18,7 +22,9 @@ from sdr_os.api import (
 )
 from sdr_os.api.verdict import Stage
 from sdr_os.evaluation.table import FRESH
+from sdr_os.math.arrays import derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal
+from sdr_os.tasks import Task
 
 __all__ = ["REFERENCE_ENGINE", "Examiner"]
 
@@ -33,6 +39,8 @@ class Examiner:
     """The engine's own settings."""
     fallback: EngineDescriptor | None = None
     """Builds the scenes that `engine` objects to. Without one, they are refused."""
+    learnt: Task | None = None
+    """The task that the policies were trained on, if it is at hand."""
 
     def run(self, controller: Controller, stage: Stage, seed: int = 0) -> Verdict:
         exam = Exam(
@@ -42,8 +50,9 @@ class Examiner:
             stage=stage,
             seed=seed,
             threads=self.threads,
+            task=self.learnt,
         )
-        return self.task.test(exam)
+        return _vetted(self.task.test(exam))
 
     def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
         """The test, and if that passes, its confirmation on cases drawn from `seed`.
@@ -52,6 +61,8 @@ class Examiner:
         pass is known sooner and a failure later: MuJoCo's threads idle while the policy decides.
         """
         confirmation: Callable[[], Verdict]
+        # The screen that chose this policy may have drawn its cases from the same seed.
+        seed = derive_seed(seed, 3)
         if hopeful and self.task.thread_safe and self.threads > 1:
             with ThreadPoolExecutor(1) as pool:
                 confirmation = pool.submit(self.run, controller, "confirmation", seed).result
@@ -63,7 +74,7 @@ class Examiner:
             return verdict
         again = confirmation().checks
         fresh = (replace(check, condition=check.condition + FRESH) for check in again)
-        return Verdict((*verdict.checks, *fresh), verdict.trace)
+        return replace(verdict, checks=(*verdict.checks, *fresh))
 
     def _build(self, scene: Scene) -> Engine:
         own = replace(scene, options={**self.options, **scene.options})
@@ -72,3 +83,21 @@ class Examiner:
         if self.fallback is None:
             raise refusal(self.engine, scene, reason)
         return self.fallback.create(scene, None)
+
+
+def _vetted(verdict: object) -> Verdict:
+    """What a test gave, fit to be stored; or an error that says what is wrong with it."""
+    if not isinstance(verdict, Verdict):
+        raise InputError(f"the test gave {type(verdict).__name__}.", "Return a Verdict.")
+    checks = (verdict.checks,) if isinstance(verdict.checks, Check) else tuple(verdict.checks)
+    if not checks or not all(isinstance(check, Check) for check in checks):
+        raise InputError("the test's verdict needs one Check or more, and nothing else.")
+    for check in [check for check in checks if np.ndim(check.value) or np.ndim(check.limit)]:
+        raise InputError(f"the check '{check.name}' has an array.", "Give it one number.")
+    for title, names in verdict.charts.items():
+        for name in [names] if isinstance(names, str) else names:
+            if np.ndim(verdict.trace.get(name, 0)) != 2:
+                cause = f"the chart '{title}' needs a trace '{name}' of the shape (steps, trials)."
+                raise InputError(cause)
+    charts = {title: (x,) if isinstance(x, str) else x for title, x in verdict.charts.items()}
+    return replace(verdict, checks=tuple(check.finite() for check in checks), charts=charts)

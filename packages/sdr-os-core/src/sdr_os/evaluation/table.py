@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from sdr_os.api import Check
+from sdr_os.api.verdict import LARGEST
 
 FRESH = ", fresh"
 """Ends the condition of a check from the confirmation."""
@@ -34,8 +36,8 @@ def check_table(checks: Sequence[Check]) -> CheckTable:
 
 def against_limit(check: Check) -> str:
     signs = "≥<" if check.at_least else "≤>"
-    value = f"{check.value:.3f}" if check.unit else f"{check.value:.3g}"
-    return f"{value} {signs[not check.passed]} {check.limit:.3g}"
+    value, limit = (x * inf if abs(x) >= LARGEST else x for x in (check.value, check.limit))
+    return f"{value:{'.3f' if check.unit else '.3g'}} {signs[not check.passed]} {limit:.3g}"
 
 
 def describe(check: Check) -> str:

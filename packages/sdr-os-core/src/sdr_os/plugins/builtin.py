@@ -28,7 +28,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         summary="Follow forward, sideways and turn commands on level ground",
         robot="go2",
         build=lazy("sdr_os.tasks:walk"),
-        test=lazy("sdr_os.evaluation.walk:walk_test"),
+        test=lazy("sdr_os.tasks.builtin.walk_test:walk_test"),
         thread_safe=True,
     )
     yield TaskDescriptor(
@@ -36,7 +36,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         summary="The same over slopes, bumps and stairs, without sight",
         robot="go2",
         build=lazy("sdr_os.tasks:walk_rough"),
-        test=lazy("sdr_os.evaluation.rough:rough_test"),
+        test=lazy("sdr_os.tasks.builtin.rough_test:rough_test"),
         thread_safe=True,
         needs_terrain=True,
     )
@@ -45,7 +45,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         summary="Keep a pole upright; solved in seconds, for trying an installation",
         robot="cartpole",
         build=lazy("sdr_os.tasks:balance"),
-        test=lazy("sdr_os.evaluation.balance:balance_test"),
+        test=lazy("sdr_os.tasks.builtin.balance_test:balance_test"),
         defaults={
             "training.envs": 128,
             "training.horizon": 16,

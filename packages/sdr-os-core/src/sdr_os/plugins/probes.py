@@ -32,8 +32,8 @@ class BackendStatus:
 def survey() -> list[BackendStatus]:
     """Every installed backend, the one that `auto` likes most first."""
     backends = installed().backends
-    wishes = resolve([each for each in from_environment() if each.key == "fake_device"])
-    probes = probe_all(backends.values(), fake=wishes.fake_device)
+    requests = resolve([each for each in from_environment() if each.key == "fake_device"])
+    probes = probe_all(backends.values(), fake=requests.fake_device)
     ordered = sorted(backends, key=lambda name: -backends[name].priority)
     return [BackendStatus(name, *backends.origins[name], probes[name]) for name in ordered]
 

@@ -67,8 +67,8 @@ class Registry:
     def sections(self) -> dict[str, type[api.Section]]:
         """The settings that plugins own, by the name that prefixes them."""
         sections = {name: backend.settings for name, backend in self.backends.items()}
-        for engine in self.engines.values():
-            sections.update(_own_section(engine))
+        for each in (*self.engines.values(), *self.learners.values()):
+            sections.update(_own_section(each))
         for command in self.commands.values():
             sections.update(command.sections)
         return sections
@@ -121,7 +121,7 @@ class Registry:
             sections = {entry.name: entry.settings}
             if not isinstance(entry.priority, int):
                 raise TypeError(f"the priority of '{entry.name}' must be an integer")
-        if isinstance(entry, api.EngineDescriptor):
+        if isinstance(entry, api.EngineDescriptor | api.LearnerDescriptor):
             sections = _own_section(entry)
         if isinstance(entry, api.CommandDescriptor):
             sections = entry.sections
@@ -143,9 +143,9 @@ class Registry:
         logger.warning("%s", self.problems[-1])
 
 
-def _own_section(engine: api.EngineDescriptor) -> dict[str, type[api.Section]]:
-    """An engine without settings claims no prefix, and so may share its name with a backend."""
-    return {} if engine.settings is api.Section else {engine.name: engine.settings}
+def _own_section(entry: Any) -> dict[str, type[api.Section]]:
+    """An engine or a learner without settings claims no prefix, and so may share its name."""
+    return {} if entry.settings is api.Section else {entry.name: entry.settings}
 
 
 def add_command(app: typer.Typer, command: api.CommandDescriptor) -> None:

@@ -11,7 +11,7 @@ from sdr_os.learning.networks import perceptron, plain_dense
 from sdr_os.learning.normaliser import deviation
 from sdr_os.policy.policy import Policy
 from sdr_os.policy.tracing import Graph, Value
-from sdr_os.tasks.wiring import Circuit
+from sdr_os.tasks.machinery.pipeline import Pipeline
 
 FORMAT_VERSION = 1
 # Robots' computers run old runtimes.
@@ -19,20 +19,20 @@ IR_VERSION, OPSET = 8, 13
 
 
 def to_onnx(policy: Policy) -> bytes:
-    graph, wiring = Graph(), policy.header.wiring
-    circuit = Circuit(wiring, graph, graph.constant)
-    widths = {name: len(rest) for name, rest in wiring.inputs.items()}
-    widths["state"] = circuit.state_size
+    graph, interface = Graph(), policy.header.wiring
+    pipeline = Pipeline(interface, graph, graph.constant)
+    widths = {name: len(rest) for name, rest in interface.inputs.items()}
+    widths["state"] = pipeline.state_size
 
     def dense(x: Array, weight: Array, bias: Array, activate: bool) -> Array:
         y = graph.node("Gemm", x, weight, bias)
         return graph.node(policy.networks.activation.title(), y) if activate else y
 
     inputs = {name: Value(graph, name) for name in widths}
-    outputs = _control_step(policy.networks, circuit, graph, dense, graph.constant, inputs)
+    outputs = _control_step(policy.networks, pipeline, graph, dense, graph.constant, inputs)
     for name, value in outputs.items():
         graph.node("Identity", value, output=name)
-    sizes = {"joint_targets": circuit.joints, "next_state": circuit.state_size}
+    sizes = {"joint_targets": pipeline.joints, "next_state": pipeline.state_size}
     model: ModelProto = helper.make_model(
         helper.make_graph(
             graph.nodes, "policy", _declare(widths), _declare(sizes), graph.constants
@@ -46,19 +46,23 @@ def to_onnx(policy: Policy) -> bytes:
 
 
 def _control_step(
-    networks: Networks, circuit: Circuit, xp: Any, dense: Any, constant: Any, inputs: dict[str, Any]
+    networks: Networks,
+    pipeline: Pipeline,
+    xp: Any,
+    dense: Any,
+    constant: Any,
+    inputs: dict[str, Any],
 ) -> dict[str, Any]:
-    seen = slice(circuit.observation_size)
+    seen = slice(pipeline.observation_size)
     layers = [(constant(weight), constant(bias)) for weight, bias in networks.actor]
-    observation, state = circuit.observe(inputs, inputs["state"])
+    observation, state = pipeline.observe(inputs, inputs["state"])
     x = (observation - networks.mean[seen]) / deviation(networks)[seen]
     action = perceptron(dense, layers, x)
     if mirror := networks.mirror:
         action = (action + perceptron(dense, layers, x @ mirror.observation) @ mirror.action) * 0.5
-    targets, smoothed = circuit.act(action, inputs, state)
-    memories = [state[:, circuit.joints : circuit.state_size]] * (
-        circuit.state_size > circuit.joints
-    )
+    targets, smoothed = pipeline.act(action, inputs, state)
+    first, end = pipeline.actions, pipeline.state_size
+    memories = [state[:, first:end]] if end > first else []
     return {"joint_targets": targets, "next_state": xp.concat([smoothed, *memories], axis=1)}
 
 
@@ -72,7 +76,7 @@ def _declare(widths: dict[str, int]) -> list[Any]:
 def _metadata(policy: Policy) -> dict[str, Any]:
     header, joints = policy.header, policy.header.joints
     figures = ("kp", "kd", "effort_limit", "velocity_limit", "armature")
-    return {
+    own: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "task": header.task,
         "robot": header.robot,
@@ -85,21 +89,23 @@ def _metadata(policy: Policy) -> dict[str, Any]:
         "command_range": header.command_ranges.get("command", []),
         "input_ranges": header.command_ranges,
         "inputs_at_rest": header.wiring.inputs,
+        "sensors": header.wiring.sensors,
         "example": _example(policy),
     }
+    return own | {key: value for key, value in header.wiring.metadata.items() if key not in own}
 
 
 def _example(policy: Policy) -> dict[str, Any]:
     """One input and its output, computed without the graph, to check a runtime against."""
     networks, random = policy.networks, np.random.default_rng(0)
-    circuit = Circuit(policy.header.wiring, np, np.asarray)
-    at_rest = {**policy.header.wiring.inputs, "state": (0.1,) * circuit.state_size}
+    pipeline = Pipeline(policy.header.wiring, np, np.asarray)
+    at_rest = {**policy.header.wiring.inputs, "state": (0.1,) * pipeline.state_size}
     inputs = {
         name: np.round(rest + random.uniform(-0.1, 0.1, (1, len(rest))), 3)
         for name, rest in at_rest.items()
     }
     dense = plain_dense(np, networks.activation)
-    outputs = _control_step(networks, circuit, np, dense, np.asarray, inputs)
+    outputs = _control_step(networks, pipeline, np, dense, np.asarray, inputs)
     return {
         "inputs": {name: array.tolist() for name, array in inputs.items()},
         "outputs": {name: array.tolist() for name, array in outputs.items()},

@@ -33,7 +33,8 @@ def read_tensors(path: Path, header: type[Model]) -> tuple[Model, Tensors]:
 def holds(path: Path, header: type[BaseModel]) -> bool:
     """Whether the file's header has this kind's fields."""
     with reading(path, SafetensorError), safe_open(path, framework="numpy") as file:
-        return header.model_fields.keys() <= set(json.loads(file.metadata()["sdr_os"]))
+        required = {name for name, field in header.model_fields.items() if field.is_required()}
+        return required <= set(json.loads(file.metadata()["sdr_os"]))
 
 
 def nest(prefix: str, tensors: Tensors) -> Tensors:

@@ -38,7 +38,7 @@ class Value:
 class Graph:
     """Stands in for `xp`. Every operator that it emits is in opset 13."""
 
-    float32 = TensorProto.FLOAT
+    float32, int64 = TensorProto.FLOAT, TensorProto.INT64
 
     def __init__(self) -> None:
         self.nodes: list[NodeProto] = []
@@ -61,6 +61,8 @@ class Graph:
     clip = partialmethod(node, "Clip")
     cos = partialmethod(node, "Cos")
     floor = partialmethod(node, "Floor")
+    maximum = partialmethod(node, "Max")
+    minimum = partialmethod(node, "Min")
     sin = partialmethod(node, "Sin")
 
     def astype(self, value: Value, dtype: int) -> Value:
@@ -68,6 +70,12 @@ class Graph:
 
     def concat(self, values: Sequence[Value], axis: int) -> Value:
         return self.node("Concat", *values, axis=axis)
+
+    def reshape(self, value: Value, shape: tuple[int, ...]) -> Value:
+        return self.node("Reshape", value, np.array(shape, dtype=np.int64))
+
+    def take(self, value: Value, indices: Value, axis: int) -> Value:
+        return self.node("Gather", value, indices, axis=axis)
 
     def sum(self, value: Value, axis: int, keepdims: bool) -> Value:
         axes = np.array([axis], dtype=np.int64)

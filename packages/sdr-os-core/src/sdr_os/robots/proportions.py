@@ -12,7 +12,10 @@ GO2_LEG_LENGTH = 0.426
 class Proportions:
     """Factors on a Go2's figures. Longer legs are held to the same figures as the Go2."""
 
+    leg: float
+    """The length of the legs."""
     length: float
+    """For distances: `leg`, and at most 1."""
     speed: float
     """For limits on linear speed: the square root of `length`, as pendulums scale."""
     pace: float
@@ -20,8 +23,8 @@ class Proportions:
 
     @classmethod
     def of(cls, robot: Robot) -> Self:
-        length = min(1.0, robot.leg_length / GO2_LEG_LENGTH)
-        return cls(length=length, speed=length**0.5, pace=0.5 if len(robot.feet) == 2 else 1.0)
+        leg, pace = robot.leg_length / GO2_LEG_LENGTH, 0.5 if len(robot.feet) == 2 else 1.0
+        return cls(leg=leg, length=min(1.0, leg), speed=min(1.0, leg) ** 0.5, pace=pace)
 
     @property
     def command(self) -> tuple[float, float, float]:

@@ -31,7 +31,7 @@ class Tally(BaseModel):
     testing_seconds: float = 0.0
 
 
-class Standing(BaseModel):
+class Selection(BaseModel):
     """Where the search for a passing policy stands."""
 
     next_screen: int = 0
@@ -51,7 +51,9 @@ class CheckpointHeader(Section):
     format_version: int = 1
     policy: PolicyHeader
     tally: Tally
-    standing: Standing
+    standing: Selection
+    engine: str | None = None
+    """Whose state it holds. Release 0.1.0 left that to `config.toml`."""
 
 
 @dataclass(frozen=True)

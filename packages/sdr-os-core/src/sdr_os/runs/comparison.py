@@ -59,6 +59,7 @@ class Run:
             task = descriptor.build(robot)
             weights = {name: reward.weight for name, reward in task.rewards.items()}
             layers = [Settings().model_dump(), descriptor.defaults, task.defaults]
+            layers.append({"randomisation": task.randomisation.as_settings().model_dump()})
             layers.append({"rewards": weights, "task": None, "backend": None})
             if "command_range" not in self.settings:
                 layers.append({"command_range": robot.command_range})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from sdr_os.runs import charts
 from sdr_os.runs.charts import LineChart, line_chart
 from sdr_os.runs.metrics import Row
 from sdr_os.runs.receipt import Receipt
-from sdr_os.tasks.state import CONTACT_SHARE
 
 CURVES = {
     "Reward": ("reward",),
@@ -25,8 +25,8 @@ CURVES = {
     "Step size": ("learning_rate",),
     "Steps per second": ("steps_per_second",),
 }
-AXES = ("Forward, m/s", "Left, m/s", "Turn, rad/s")
-FOOTFALL_SECONDS = 2.0
+BOOKKEEPING = ("iteration", "steps", "seconds", "policy_loss", "value_loss", "kl", "episodes")
+"""What is logged and gets no curve. Any other figure that `CURVES` lacks gets one of its own."""
 
 Trace = Mapping[str, NDArray[Any]]
 
@@ -55,7 +55,9 @@ def render_report(
     trace, names = verdict.trace, dict.fromkeys(name for row in rows for name in row)
     curves = {title: [n for n in wanted if n in names] for title, wanted in CURVES.items()}
     terms = [name for name in names if name.startswith("reward/")]
-    walks = "commands" in trace
+    shown = {*BOOKKEEPING, *chain(*CURVES.values())}
+    curves |= {n: [n] for n in names if n not in shown and not n.startswith(("reward/", "test/"))}
+    down = trace.get("footfalls", np.empty((0, 0)))
     return (
         templates()
         .get_template("report.html")
@@ -64,9 +66,11 @@ def render_report(
             table=check_table(verdict.checks),
             curves=[_curve(title, rows, found) for title, found in curves.items() if found],
             terms=[_curve(name.removeprefix("reward/"), rows, [name]) for name in terms],
-            speeds=_speeds(trace, dt) if walks else [],
-            footfalls=_footfalls(trace, robot, dt) if walks else {},
-            footfall_seconds=FOOTFALL_SECONDS,
+            traces=[_traced(title, trace, each, dt) for title, each in verdict.charts.items()],
+            footfalls={
+                foot.name: charts.spans(x) for foot, x in zip(robot.feet, down.T, strict=False)
+            },
+            footfall_seconds=len(down) * dt,
             torques=_torques(trace, robot) if "torque" in trace else [],
         )
     )
@@ -83,23 +87,10 @@ def _curve(title: str, rows: Sequence[Row], names: Sequence[str]) -> LineChart:
     return line_chart(title, "steps", series)
 
 
-def _speeds(trace: Trace, dt: float) -> list[LineChart]:
-    """The trials end to end, one chart for each part of the command."""
-    steps = len(trace["achieved"])
-    achieved = trace["achieved"].transpose(2, 1, 0).reshape(len(AXES), -1)
-    commanded = np.repeat(trace["commands"].T, steps, axis=1)
-    time = np.arange(achieved.shape[1]) * dt
-    return [
-        line_chart(title, "seconds", {"achieved": (time, got), "commanded": (time, asked)})
-        for title, got, asked in zip(AXES, achieved, commanded, strict=True)
-    ]
-
-
-def _footfalls(trace: Trace, robot: Robot, dt: float) -> dict[str, list[tuple[float, float]]]:
-    fastest = trace["commands"][:, 0].argmax()
-    force = trace["foot_force"][-round(FOOTFALL_SECONDS / dt) :, fastest]
-    down = force > CONTACT_SHARE * 9.81 * robot.mass
-    return {foot.name: charts.spans(down[:, index]) for index, foot in enumerate(robot.feet)}
+def _traced(title: str, trace: Trace, names: Sequence[str], dt: float) -> LineChart:
+    """The trials end to end."""
+    series = {name: (np.arange(trace[name].size) * dt, trace[name].T.ravel()) for name in names}
+    return line_chart(title, "seconds", series)
 
 
 def _torques(trace: Trace, robot: Robot) -> list[TorqueUse]:

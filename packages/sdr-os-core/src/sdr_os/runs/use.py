@@ -1,6 +1,8 @@
-"""What can be done with a stored run. It needs no learner, and runs none of the user's code."""
+"""What can be done with a stored run. It needs no learner, and runs no code of the run's own."""
 
-from os import PathLike
+import logging
+import shlex
+from os import PathLike, fspath
 from pathlib import Path
 
 from sdr_os.api import InputError, Verdict
@@ -14,17 +16,50 @@ from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
+from sdr_os.runs.receipt import Receipt, file_sha256
+from sdr_os.tasks.machinery.files import OWN_TEST, find_test
+
+logger = logging.getLogger(__name__)
 
 
-def evaluate(run: str | PathLike[str], *, engine: str | None = None) -> Verdict:
-    """Put a run's exported policy through its task's test, in MuJoCo or another engine."""
+def evaluate(
+    run: str | PathLike[str], *, engine: str | None = None, test: str | PathLike[str] | None = None
+) -> Verdict:
+    """Put a run's exported policy through its task's test, in MuJoCo or another engine.
+
+    `test` is another task's name, or a Python file, which is then executed. Without it, a run
+    whose test or sensors are in its own file gives its stored verdict, which has `is_stored` set.
+    """
     descriptor = installed().engines[engine or REFERENCE_ENGINE]
     folder = open_trained(Path(run))
-    controller = OnnxController.read(folder.onnx)
-    task = installed().tasks[controller.metadata["task"]]
+    controller, robot = OnnxController.read(folder.onnx), read_robot(folder.robot)
+    metadata = controller.metadata
+    needs_source = metadata.get(OWN_TEST) or (
+        metadata.get("sensors") and folder.task_source.exists()
+    )
+    if test is None and needs_source:
+        return _stored_verdict(folder, is_enough=engine is None)
+    if metadata["joints"] != robot.joint_names:
+        raise InputError(
+            f"{folder.robot} has other joints than the policy, or has them in another order.",
+            "Undo any edit in the run's folder.",
+        )
+    # The policy's own word is only ever a name: it could otherwise choose a file to execute.
+    task, builds = find_test(fspath(test)) if test else (installed().tasks[metadata["task"]], False)
     require_abilities(descriptor, task)
-    examiner = Examiner(task, read_robot(folder.robot), descriptor, thread_count())
-    return examiner.run(controller, "test")
+    learnt = task.build(robot) if builds or (test is None and metadata.get("sensors")) else None
+    return Examiner(task, robot, descriptor, thread_count(), learnt=learnt).run(controller, "test")
+
+
+def _stored_verdict(folder: RunFolder, is_enough: bool) -> Verdict:
+    source = shlex.quote(str(folder.task_source))
+    repeat = f"If you trust that file: sdr-os eval {folder.quoted} --test {source}"
+    cause = f"testing this run takes its own {folder.task_source.name}, which is never run unasked."
+    receipt = Receipt.read(folder.receipt) if is_enough and folder.receipt.exists() else None
+    if not receipt or receipt.files.get(folder.onnx.name) != file_sha256(folder.onnx):
+        raise InputError(cause, repeat)
+    logger.warning("this is the stored verdict: %s\n  %s", cause, repeat)
+    return Verdict(receipt.checks, is_stored=True)
 
 
 def export(run: str | PathLike[str], out: str | PathLike[str]) -> Path:

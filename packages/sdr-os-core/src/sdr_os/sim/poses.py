@@ -1,10 +1,15 @@
 """Where robots start."""
 
 from sdr_os.api import Arrays, Pose, Robot
+from sdr_os.math.arrays import NumpyArrays
 
 
-def standing_pose(robot: Robot, envs: int, arrays: Arrays) -> Pose:
-    """Level and at rest at the origin, with the feet just touching the ground, in new buffers."""
+def standing_pose(robot: Robot, envs: int, arrays: Arrays | None = None) -> Pose:
+    """Level and at rest at the origin, with the feet just touching the ground, in new buffers.
+
+    Without `arrays`, those are NumPy's.
+    """
+    arrays = arrays or NumpyArrays()
     joints, passive, zeros = len(robot.joints), len(robot.passive), arrays.zeros
     pose = Pose(
         base_pos=zeros(envs, 3),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sdr_os.api import Array, Arrays, Dynamics
 from sdr_os.math.rotations import local_gravity, to_local
@@ -14,10 +15,19 @@ class Sensors:
         self._xp, tilt = arrays.xp, in_full(dynamics, dynamics.imu_tilt, 3)
         half = np.linalg.norm(tilt, axis=1, keepdims=True) / 2
         mounting = np.hstack([np.cos(half), tilt / 2 * np.sinc(half / np.pi)])
-        self._mounting = arrays.asarray(mounting) if tilt.any() else None
-        self._down = arrays.asarray(gravity(dynamics, 1.0)) if np.any(dynamics.slope) else None
-        self._gyro_bias = arrays.asarray(dynamics.gyro_bias)
-        self._joint_zero = arrays.asarray(dynamics.joint_zero)
+
+        def buffer(values: NDArray[np.float64]) -> Array:
+            """Compiled work needs each environment's values in a buffer from `zeros`."""
+            own = arrays.zeros(*values.shape)
+            own[...] = arrays.asarray(values)
+            return own
+
+        self._mounting = buffer(mounting) if tilt.any() else None
+        self._down = buffer(gravity(dynamics, 1.0)) if np.any(dynamics.slope) else None
+        self._gyro_bias, self._joint_zero = (
+            buffer(in_full(dynamics, values, np.shape(values)[-1])) if np.any(values) else 0.0
+            for values in map(np.atleast_1d, (dynamics.gyro_bias, dynamics.joint_zero))
+        )
 
     def measure(self, readings: Mapping[str, Array]) -> dict[str, Array]:
         """The sensors that can be wrong, without noise, from the true readings by name."""

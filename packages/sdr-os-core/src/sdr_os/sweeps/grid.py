@@ -17,7 +17,7 @@ from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RUNS, RunFolder, as_name
 from sdr_os.runs.receipt import file_sha256
 from sdr_os.sweeps.trial import Trial
-from sdr_os.tasks.files import find_task
+from sdr_os.tasks.machinery.files import find_task
 from sdr_os.training.plan import MACHINE_SETTINGS, chosen_robot
 
 MOST_TRIALS = 10_000

@@ -27,9 +27,9 @@ POLL_SECONDS = 0.2
 class LocalRunner:
     def __init__(self, trials: Sequence[Trial], devices: Sequence[int], jobs: int | None) -> None:
         """`trials` are the whole sweep's, so that those left over get the threads of the rest."""
-        wishes = {_wishes(trial.settings) for trial in trials}
+        requests = {_requests(trial.settings) for trial in trials}
         choices: list[int | None] = [*devices] or [None]
-        backends = [_backend(dict(each), device) for each in wishes for device in choices]
+        backends = [_backend(dict(each), device) for each in requests for device in choices]
         cores, most = thread_count(), max(trial.settings.get("threads") or 1 for trial in trials)
         usual = len(devices) or (1 if any(map(is_accelerator, backends)) else max(1, cores // most))
         count = min(jobs or usual, len(trials))
@@ -63,14 +63,14 @@ class LocalRunner:
         return {"device": device, "threads": trial.settings.get("threads") or self._threads}
 
 
-def _wishes(settings: Mapping[str, Any]) -> frozenset[tuple[str, Any]]:
+def _requests(settings: Mapping[str, Any]) -> frozenset[tuple[str, Any]]:
     deciding = ("backend", "device", "learner", "fake_device")
     return frozenset((key, value) for key, value in settings.items() if key in deciding)
 
 
-def _backend(wishes: Mapping[str, Any], device: int | None) -> BackendDescriptor:
+def _backend(requests: Mapping[str, Any], device: int | None) -> BackendDescriptor:
     """A device that is missing is one error now, rather than a failure of every trial."""
-    layers = [from_mapping(wishes, "argument"), from_mapping({"device": device}, "--devices")]
+    layers = [from_mapping(requests, "argument"), from_mapping({"device": device}, "--devices")]
     settings = resolve(in_force(layers))
     try:
         return choose_backend(settings)[0]

@@ -1,25 +1,65 @@
-"""Tasks, and the parts to derive new ones from."""
+"""All that a task and its test are written with, and the built-in tasks to derive from."""
 
-from sdr_os.tasks import terms
-from sdr_os.tasks.balancing import balance
-from sdr_os.tasks.state import State
-from sdr_os.tasks.task import Command, Randomisation, Reward, Task, symmetric
-from sdr_os.tasks.walking import walk, walk_rough
-from sdr_os.tasks.wiring import Clock, History, LastAction, Reading
+from sdr_os.math.rotations import local_gravity, to_local
+from sdr_os.robots.proportions import Proportions
+from sdr_os.sim import standing_pose
+from sdr_os.tasks.machinery.actions import Actions
+from sdr_os.tasks.machinery.bodies import Body
+from sdr_os.tasks.machinery.commands import Command
+from sdr_os.tasks.machinery.course import Course
+from sdr_os.tasks.machinery.gait import stepping
+from sdr_os.tasks.machinery.interface import (
+    Clock,
+    History,
+    LastAction,
+    Reading,
+    Reference,
+    ReferencePose,
+)
+from sdr_os.tasks.machinery.pipeline import STANDING
+from sdr_os.tasks.machinery.randomisation import Randomisation
+from sdr_os.tasks.machinery.sensors import SENSOR_NOISE, Sensor
+from sdr_os.tasks.machinery.state import State
+from sdr_os.tasks.machinery.task import Reward, Task, symmetric
+from sdr_os.tasks.machinery.trials import Recording, Trials, heading, run_trials
+
+# isort: split
+# These are written with the names above, as a user's file is.
+from sdr_os.tasks import terms, terrain
+from sdr_os.tasks.builtin.balance import balance
+from sdr_os.tasks.builtin.walk import walk, walk_rough
 
 __all__ = [
+    "SENSOR_NOISE",
+    "STANDING",
+    "Actions",
+    "Body",
     "Clock",
     "Command",
+    "Course",
     "History",
     "LastAction",
+    "Proportions",
     "Randomisation",
     "Reading",
+    "Recording",
+    "Reference",
+    "ReferencePose",
     "Reward",
+    "Sensor",
     "State",
     "Task",
+    "Trials",
     "balance",
+    "heading",
+    "local_gravity",
+    "run_trials",
+    "standing_pose",
+    "stepping",
     "symmetric",
     "terms",
+    "terrain",
+    "to_local",
     "walk",
     "walk_rough",
 ]

@@ -1,10 +1,11 @@
 """Terms for legged robots. Each is a plain function of the state, for use in any task."""
 
+from dataclasses import replace
+
 from numpy.typing import ArrayLike
 
-from sdr_os.api import Array
-from sdr_os.tasks.state import State
-from sdr_os.tasks.task import symmetric
+from sdr_os.api import Array, Pose
+from sdr_os.tasks import State, symmetric
 
 
 @symmetric
@@ -139,3 +140,26 @@ def ground_nearby(state: State) -> Array:
     steps = state.constant([-0.5, 0.0, 0.4, 0.7, 1.0, 1.4]) * state.robot.leg_length
     heights = state.ground(state.position[:, None, :2] + way[:, None, :] * steps[:, None])
     return xp.concat([heights[:, :1], heights[:, 2:]], axis=1) - heights[:, 1:2]
+
+
+def height_scan(state: State, points: ArrayLike) -> Array:
+    """For a sensor: (N, K) the base's height above the ground at `points` (K, 2).
+
+    Those are forward and left of the base, m, and turn with its yaw only.
+    """
+    xp, (w, x, y, z) = state.xp, state.xp.unstack(state.orientation, axis=1)
+    yaw = xp.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))[:, None]
+    cos, sin, (forward, left) = xp.cos(yaw), xp.sin(yaw), xp.unstack(state.constant(points), axis=1)
+    offsets = xp.stack([cos * forward - sin * left, sin * forward + cos * left], axis=2)
+    return state.position[:, 2:] - state.ground(state.position[:, None, :2] + offsets)
+
+
+def dropped(state: State, pose: Pose, height: float = 0.3) -> Pose:
+    """A start: `height` m higher, in a random orientation and with random joint positions."""
+    turn, (lowest, highest) = state.normal(4), state.constant(state.robot.per_joint("limits").T)
+    return replace(
+        pose,
+        base_pos=pose.base_pos + state.constant([0.0, 0.0, height]),
+        base_quat=turn / state.xp.sqrt(state.xp.sum(turn**2, axis=1, keepdims=True)),
+        joint_pos=state.uniform(len(state.robot.joints), lowest, highest),
+    )

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Array, Arrays, Robot, Terrain
-from sdr_os.robots.proportions import Proportions
+from sdr_os.api import Array, Robot, Terrain
+from sdr_os.tasks import Course, Proportions
 
 SLOPE_DEGREES, BUMP_HEIGHT, STAIR_HEIGHT = 15.0, 0.05, 0.08
 CELL = 0.04
@@ -16,17 +15,6 @@ CELL = 0.04
 
 Heights = NDArray[np.float64]
 """A strip of ground: (X, 1), or (X, Y) where it varies across."""
-
-
-@dataclass(frozen=True)
-class Course:
-    """Ground to train on, with a curriculum over it."""
-
-    terrain: Terrain
-    starts: NDArray[np.float64]
-    """(levels, spots, 3): level places to start from, the easiest level first."""
-    promotion: Callable[..., Array]
-    """A boolean term: true at an episode's end if the robot has earned the next level."""
 
 
 def cells(length: float) -> int:
@@ -94,22 +82,3 @@ def playground(robot: Robot) -> Terrain:
     behind = [level(1.5), bumps(np.random.default_rng(0), 4.0, columns)]
     behind.append(np.zeros((sum(map(len, ahead)) - sum(map(len, behind)), 1)))
     return for_robot(join([*behind[::-1], *ahead], columns), robot)
-
-
-class Ground:
-    """The height of the ground under any points, in any array library."""
-
-    def __init__(self, terrain: Terrain, arrays: Arrays) -> None:
-        self._xp, self._terrain = arrays.xp, terrain
-        self._heights = arrays.asarray(terrain.heights.ravel())
-
-    def under(self, points: Array) -> Array:
-        """For points (..., 2 or more), the height (...) at the nearest grid point."""
-        xp, (rows, columns) = self._xp, self._terrain.heights.shape
-
-        def index(axis: int, size: int) -> Array:
-            place = points[..., axis] / self._terrain.cell + size / 2
-            return xp.astype(xp.clip(place, 0.0, size - 1.0), xp.int64)
-
-        flat = xp.reshape(index(0, rows) * columns + index(1, columns), (-1,))
-        return xp.reshape(xp.take(self._heights, flat, axis=0), points.shape[:-1])

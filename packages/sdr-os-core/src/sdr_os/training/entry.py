@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from time import perf_counter
@@ -15,7 +15,8 @@ from sdr_os.config.resolve import check_names, in_force, resolve
 from sdr_os.config.sources import Layer
 from sdr_os.errors import SdrError
 from sdr_os.plugins.registry import installed
-from sdr_os.runs.checkpoints import checkpoint_paths, latest_checkpoint, latest_networks
+from sdr_os.policy.policy import Policy, difference
+from sdr_os.runs.checkpoints import Checkpoint, checkpoint_paths, latest_checkpoint, latest_networks
 from sdr_os.runs.folder import RUNS, RunFolder, writing
 from sdr_os.runs.receipt import Receipt
 from sdr_os.training.loop import Progress, Trainer
@@ -23,14 +24,15 @@ from sdr_os.training.place import Place
 from sdr_os.training.plan import MACHINE_SETTINGS, Plan, make_plan
 from sdr_os.training.ranks import assembled, follow
 from sdr_os.training.records import write_beginning, write_config, write_ending
-from sdr_os.training.rig import Rig
+from sdr_os.training.selection import rehearse_test
+from sdr_os.training.setup import Setup
 from sdr_os.training.signals import stop_requests
 
 logger = logging.getLogger(__name__)
 
 PathOrName = str | PathLike[str]
 
-CHANGEABLE = ("backend", "fake_device", *MACHINE_SETTINGS)
+CHANGEABLE = ("backend", "engine", "fake_device", *MACHINE_SETTINGS)
 """What may change when a run is resumed, beside its length."""
 BEFORE_WRITING = "Mend that, or choose another --out."
 WHILE_WRITING = "Earlier checkpoints are whole. Mend that, then use --resume."
@@ -96,8 +98,9 @@ def train(
     _announce(plan, [each for each in plan.overrides if each.source != "argument"])
     if not plan.place.leads:
         return _follow(plan)
-    with assembled(plan) as rig, stop_requests() as stop:
-        networks = _first_networks(rig)
+    with assembled(plan) as setup, stop_requests() as stop:
+        networks = _first_networks(setup)
+        rehearse_test(plan, networks)
         with writing(Path(out or RUNS), BEFORE_WRITING):
             folder = RunFolder(Path(out)) if out is not None else RunFolder.reserve(_label(plan))
             folder.path.mkdir(parents=True, exist_ok=True)
@@ -106,7 +109,7 @@ def train(
             folder.remove_partial_files()
             write_beginning(folder, plan, networks)
             try:
-                trainer = Trainer(rig, folder, networks, stop, started)
+                trainer = Trainer(setup, folder, networks, stop, started)
             except SdrError:
                 # The learner refused to start. The folder was vacant, and must be so for a retry.
                 shutil.rmtree(folder.path, ignore_errors=True)
@@ -124,8 +127,8 @@ def resume(
 ) -> Result:
     """Go on from a run's latest checkpoint, to `steps` in all if that is given.
 
-    `settings` may only say where it runs: backend, device and threads. The number of ranks may
-    change too.
+    `settings` may only say where it runs: backend, engine, device and threads. The number of ranks
+    may change too. On another engine, all episodes start anew.
     """
     started, folder = perf_counter(), RunFolder.open(Path(run))
     stored, changes = sources.from_file(folder.config), _changes(settings or {}, steps)
@@ -148,16 +151,40 @@ def resume(
     with writing(folder.path, WHILE_WRITING), folder.locked():
         plan, checkpoint = make_plan([stored, changes], place), latest_checkpoint(folder)
         _announce(plan, changes)
-        with assembled(plan) as rig, stop_requests() as stop:
+        was_on = (checkpoint and checkpoint.header.engine) or resolve(in_force([stored])).engine
+        is_moved = was_on != plan.engine.name
+        checkpoint = checkpoint and _fitted(checkpoint, plan, is_moved)
+        with assembled(plan) as setup, stop_requests() as stop:
             folder.remove_partial_files()
-            trainer = Trainer(rig, folder, checkpoint or _first_networks(rig), stop, started)
+            trainer = Trainer(setup, folder, checkpoint or _first_networks(setup), stop, started)
             logger.info("resuming %s after %s steps", run, f"{trainer.tally.steps:,}")
-            if receipt and receipt.passed and trainer.selector.standing.passed:
+            if receipt and receipt.passed and trainer.selector.selection.passed:
                 progress = _keeping_receipt(trainer, receipt.policy_steps, progress)
             else:
                 folder.receipt.unlink(missing_ok=True)
+            if checkpoint and is_moved:
+                trainer.save()  # First, since older checkpoints do not name their engine.
             write_config(folder, plan.settings)
             return _lead(trainer, progress)
+
+
+def _fitted(checkpoint: Checkpoint, plan: Plan, is_moved: bool) -> Checkpoint:
+    """One engine's state means nothing to another, so a run that moves leaves it behind."""
+    if misfit := difference(
+        checkpoint.header.policy, Policy.of(plan.task, checkpoint.average).header
+    ):
+        raise InputError(
+            "the checkpoint was made with another task or robot.",
+            f"{misfit} Undo any edit in the run's folder.",
+        )
+    if not is_moved:
+        return checkpoint
+    logger.info("the engine is now %s, so all episodes start anew", plan.engine.name)
+    states = [
+        {name: array for name, array in each.items() if not name.startswith("engine.")}
+        for each in checkpoint.latest.environments
+    ]
+    return replace(checkpoint, latest=replace(checkpoint.latest, environments=states))
 
 
 def _keeping_receipt(
@@ -167,7 +194,7 @@ def _keeping_receipt(
 
     def follow(latest: Progress) -> None:
         nonlocal policy_steps
-        if trainer.selector.standing.best_steps != policy_steps:
+        if trainer.selector.selection.best_steps != policy_steps:
             policy_steps = write_ending(trainer, trainer.selector.conclude()).policy_steps
         if progress:
             progress(latest)
@@ -182,8 +209,8 @@ def _lead(trainer: Trainer, progress: Callable[[Progress], None] | None) -> Resu
 
 
 def _follow(plan: Plan) -> Result:
-    with assembled(plan) as rig, stop_requests() as stop:
-        path, receipt = follow(rig, stop)
+    with assembled(plan) as setup, stop_requests() as stop:
+        path, receipt = follow(setup, stop)
     return Result.of(RunFolder(path), receipt)
 
 
@@ -196,7 +223,7 @@ def _changes(settings: Mapping[str, Any], steps: int | None) -> Layer:
                 f"{override.key} cannot change: a resumed run learns as its folder says.",
                 "To change it, start a new run with --init-from.",
             )
-    variables = [each for each in sources.from_environment() if each.key in CHANGEABLE[1:]]
+    variables = [each for each in sources.from_environment() if each.key in CHANGEABLE[2:]]
     return variables + given + sources.from_mapping({"training.steps": steps}, "argument")
 
 
@@ -218,9 +245,9 @@ def _announce(plan: Plan, overrides: Layer) -> None:
         logger.warning("%s", warning)
 
 
-def _first_networks(rig: Rig) -> Networks:
-    source = rig.plan.settings.init_from
-    return rig.adopt(latest_networks(Path(source))) if source else rig.new_networks()
+def _first_networks(setup: Setup) -> Networks:
+    source = setup.plan.settings.init_from
+    return setup.adopt(latest_networks(Path(source))) if source else setup.new_networks()
 
 
 def _label(plan: Plan) -> str:

@@ -13,11 +13,11 @@ from sdr_os.learning.networks import blend
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.policy import Policy
 from sdr_os.runs import metrics
-from sdr_os.runs.checkpoints import Checkpoint, CheckpointHeader, Snapshot, Standing, Tally
+from sdr_os.runs.checkpoints import Checkpoint, CheckpointHeader, Selection, Snapshot, Tally
 from sdr_os.runs.folder import RunFolder
 from sdr_os.training.ranks import Leader
-from sdr_os.training.rig import Rig
 from sdr_os.training.selection import Selector
+from sdr_os.training.setup import Setup
 
 logger = logging.getLogger(__name__)
 
@@ -38,18 +38,23 @@ class Progress:
 
 class Trainer:
     def __init__(
-        self, rig: Rig, folder: RunFolder, start: Networks | Checkpoint, stop: Event, started: float
+        self,
+        setup: Setup,
+        folder: RunFolder,
+        start: Networks | Checkpoint,
+        stop: Event,
+        started: float,
     ) -> None:
         """`started` is when this process began work on the run, by `perf_counter`."""
-        self.rig, self.folder, self.plan = rig, folder, rig.plan
+        self.setup, self.folder, self.plan = setup, folder, setup.plan
         if isinstance(start, Checkpoint):
             self.tally, self._average = start.header.tally, start.average
-            self.selector = Selector(rig.plan, folder, start.header.standing, start.best)
-            self.leader = Leader(rig, start.latest, stop)
+            self.selector = Selector(setup.plan, folder, start.header.standing, start.best)
+            self.leader = Leader(setup, start.latest, stop)
         else:
             self.tally, self._average = Tally(), start
-            self.selector = Selector(rig.plan, folder, Standing(), None)
-            self.leader = Leader(rig, Snapshot(start), stop)
+            self.selector = Selector(setup.plan, folder, Selection(), None)
+            self.leader = Leader(setup, Snapshot(start), stop)
         self._origin = started - self.tally.seconds
         self._saved_at = perf_counter()
         self._strikes = 0
@@ -57,41 +62,41 @@ class Trainer:
 
     def run(self, progress: Callable[[Progress], None] | None) -> Verdict:
         """Train until done, and give the test's verdict on the best policy."""
-        training, standing = self.plan.settings.training, self.selector.standing
+        training, selection = self.plan.settings.training, self.selector.selection
         while not self._is_done():
             if self.leader.stop.is_set():
                 self._interrupt()
             began, tested, strikes = perf_counter(), self.tally.testing_seconds, self._strikes
             row = self._iterate()
             row["steps_per_second"] = self.plan.steps_per_iteration / (perf_counter() - began)
-            if self.tally.iteration >= standing.next_screen or self._is_done():
+            if self.tally.iteration >= selection.next_screen or self._is_done():
                 row |= self._screen()
             row["seconds"] = self._clock()
             metrics.append_row(self.folder.metrics, row)
             installed().send_metrics(self.folder.path, row)
             if progress:
-                progress(Progress(row, training.steps, standing.latest))
+                progress(Progress(row, training.steps, selection.latest))
             worked = perf_counter()
             self.tally.learning_seconds += worked - began - (self.tally.testing_seconds - tested)
             if worked - self._saved_at >= training.checkpoint_seconds or self._strikes > strikes:
-                self._save()
+                self.save()
                 self.tally.learning_seconds += perf_counter() - worked
         began = perf_counter()
         if self.selector.best is None:
             self.selector.consider(self._average, self.tally)
         verdict = self.selector.conclude()
         self._note_testing(began)
-        self._save()
+        self.save()
         return verdict
 
     def _is_done(self) -> bool:
         training = self.plan.settings.training
-        if training.steps is None and self.selector.standing.passed:
+        if training.steps is None and self.selector.selection.passed:
             return True
         return self.tally.steps >= (training.steps or training.budget)
 
     def _interrupt(self) -> NoReturn:
-        self._save()
+        self.save()
         self.leader.dismiss(self.folder.path, None)
         raise InterruptedRunError(
             f"stopped after {self.tally.steps:,} steps, with a checkpoint.",
@@ -126,21 +131,26 @@ class Trainer:
         return {"test/strain": screen.strain, **figures}
 
     def _note_testing(self, began: float) -> None:
-        standing = self.selector.standing
+        selection = self.selector.selection
         self.tally.testing_seconds += perf_counter() - began
-        if standing.passed and standing.steps_to_pass is None:
-            standing.steps_to_pass, standing.seconds_to_pass = self.tally.steps, self._clock()
+        if selection.passed and selection.steps_to_pass is None:
+            selection.steps_to_pass, selection.seconds_to_pass = self.tally.steps, self._clock()
 
     def _clock(self) -> float:
         self.tally.seconds = perf_counter() - self._origin
         return self.tally.seconds
 
-    def _save(self) -> None:
+    def save(self) -> None:
         self._clock()
-        learner, standing = self.leader.learner, self.selector.standing
+        learner, selection = self.leader.learner, self.selector.selection
         policy = Policy.of(self.plan.task, learner.networks())
         checkpoint = Checkpoint(
-            header=CheckpointHeader(policy=policy.header, tally=self.tally, standing=standing),
+            header=CheckpointHeader(
+                policy=policy.header,
+                tally=self.tally,
+                standing=selection,
+                engine=self.plan.engine.name,
+            ),
             latest=Snapshot(policy.networks, learner.state(), self.leader.gather_environments()),
             average=self._average,
             best=self.selector.best,

@@ -22,12 +22,12 @@ from sdr_os.config.resolve import check_names, in_force, resolve, section_of
 from sdr_os.config.sources import Layer, from_mapping
 from sdr_os.config.threads import thread_count
 from sdr_os.math.arrays import derive_seed
-from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal
+from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal, require_abilities
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
 from sdr_os.tasks import Task
-from sdr_os.tasks.environment import scene_for
-from sdr_os.tasks.files import find_task
+from sdr_os.tasks.machinery.files import find_task
+from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os.training.backends import (
     check_combination,
     check_sharing,
@@ -134,7 +134,14 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     settings = settle(descriptor.defaults, built.defaults)
     _check_sizes(settings)
     task = built.reweighted(**settings.rewards)
-    task.wiring()
+    task = replace(task, randomisation=task.randomisation.with_settings(settings.randomisation))
+    task.interface()
+    settings = settings.model_copy(
+        update={
+            "randomisation": task.randomisation.as_settings(),
+            "learner_options": _options(learner, layers),
+        }
+    )
     plan = Plan(
         settings=settings,
         overrides=in_force(layers, backend.name),
@@ -146,6 +153,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         learner=learner,
         place=place,
     )
+    require_abilities(engine, _with_needs(descriptor, task))
     return _with_able_engine(plan, layers)
 
 
@@ -156,13 +164,28 @@ def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
     return robot
 
 
+def _options(
+    owner: EngineDescriptor | LearnerDescriptor, layers: Sequence[Layer]
+) -> dict[str, Any]:
+    return {} if owner.settings is Section else section_of(owner.name, owner.settings, layers)
+
+
+def _with_needs(descriptor: TaskDescriptor, task: Task) -> TaskDescriptor:
+    """With what only the built task can tell."""
+    needs = task.randomisation.needs | scene_for(task, 1, 1).needs
+    return replace(
+        descriptor,
+        name=task.name,
+        needs=needs | {"velocities"} if task.starts else needs,
+        needs_terrain=task.course is not None,
+    )
+
+
 def _with_able_engine(plan: Plan, layers: Sequence[Layer]) -> Plan:
     """An engine that objects to the scene gives way to the reference, unless it was asked for."""
 
     def using(engine: EngineDescriptor) -> Plan:
-        has_settings = engine.settings is not Section
-        options = section_of(engine.name, engine.settings, layers) if has_settings else {}
-        chosen = {"engine": engine.name, "engine_options": options}
+        chosen = {"engine": engine.name, "engine_options": _options(engine, layers)}
         return replace(plan, engine=engine, settings=plan.settings.model_copy(update=chosen))
 
     first = using(plan.engine)

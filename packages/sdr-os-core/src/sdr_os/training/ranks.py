@@ -17,61 +17,61 @@ from sdr_os.errors import InterruptedRunError
 from sdr_os.runs.checkpoints import Snapshot
 from sdr_os.runs.receipt import Receipt
 from sdr_os.training.plan import MACHINE_SETTINGS, Plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os.training.worker import Outcome, Worker, pack
 
 
 @contextmanager
-def assembled(plan: Plan) -> Iterator[Rig]:
-    """This rank's rig, once all ranks have one and agree on what to learn."""
-    rig = Rig(plan)
-    with closing(rig.device.group), rig.working():
-        _require_agreement(plan, rig.device.group)
-        yield rig
+def assembled(plan: Plan) -> Iterator[Setup]:
+    """This rank's setup, once all ranks have one and agree on what to learn."""
+    setup = Setup(plan)
+    with closing(setup.device.group), setup.working():
+        _require_agreement(plan, setup.device.group)
+        yield setup
 
 
 class Leader(Worker):
     """Rank 0's worker, which has the others do the same."""
 
-    def __init__(self, rig: Rig, start: Snapshot, stop: Event) -> None:
-        _order(rig, "start")
-        rig.device.group.exchange(pack(start.to_tensors()))
-        super().__init__(rig, start, stop)
+    def __init__(self, setup: Setup, start: Snapshot, stop: Event) -> None:
+        _order(setup, "start")
+        setup.device.group.exchange(pack(start.to_tensors()))
+        super().__init__(setup, start, stop)
 
     def iterate(self, iteration: int) -> Outcome:
-        _order(self.rig, "iterate", iteration)
+        _order(self.setup, "iterate", iteration)
         return super().iterate(iteration)
 
     def gather_environments(self) -> list[Tensors]:
-        _order(self.rig, "gather")
+        _order(self.setup, "gather")
         return super().gather_environments()
 
     def dismiss(self, path: Path, receipt: Receipt | None) -> None:
         """A run without a receipt was interrupted."""
-        _order(self.rig, "end", str(path), receipt.model_dump_json() if receipt else None)
+        _order(self.setup, "end", str(path), receipt.model_dump_json() if receipt else None)
 
 
-def follow(rig: Rig, stop: Event) -> tuple[Path, Receipt]:
+def follow(setup: Setup, stop: Event) -> tuple[Path, Receipt]:
     """Do as rank 0 says until the run ends, and give its folder and receipt."""
-    group = rig.device.group
+    group = setup.device.group
     while True:
         match json.loads(group.exchange(b"")[0]):
             case ["start"]:
                 tensors = load(group.exchange(b"")[0])
-                start = Snapshot.from_tensors(tensors, rig.plan.settings.network.activation)
-                worker = Worker(rig, start, stop)
+                start = Snapshot.from_tensors(tensors, setup.plan.settings.network.activation)
+                worker = Worker(setup, start, stop)
             case ["iterate", iteration]:
                 worker.iterate(iteration)
             case ["gather"]:
                 worker.gather_environments()
             case ["end", _, None]:
-                raise InterruptedRunError(f"rank {rig.plan.place.rank} has stopped.")
+                raise InterruptedRunError(f"rank {setup.plan.place.rank} has stopped.")
             case ["end", path, receipt]:
                 return Path(path), Receipt.model_validate_json(receipt)
 
 
-def _order(rig: Rig, *words: str | int | None) -> None:
-    rig.device.group.exchange(json.dumps(words).encode())
+def _order(setup: Setup, *words: str | int | None) -> None:
+    setup.device.group.exchange(json.dumps(words).encode())
 
 
 def _require_agreement(plan: Plan, group: Group) -> None:

@@ -14,7 +14,7 @@ from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.metrics import read_rows
 from sdr_os.runs.receipt import DeviceRecord, Receipt, file_sha256
 from sdr_os.runs.report import render_report
-from sdr_os.tasks.files import is_task_file
+from sdr_os.tasks.machinery.files import is_task_file
 from sdr_os.training.loop import Trainer
 from sdr_os.training.plan import Plan
 
@@ -50,8 +50,8 @@ def write_ending(trainer: Trainer, verdict: Verdict) -> Receipt:
 
 
 def _receipt(trainer: Trainer, verdict: Verdict) -> Receipt:
-    plan, folder, device = trainer.plan, trainer.folder, trainer.rig.device
-    tally, standing = trainer.tally, trainer.selector.standing
+    plan, folder, device = trainer.plan, trainer.folder, trainer.setup.device
+    tally, selection = trainer.tally, trainer.selector.selection
     return Receipt(
         task=plan.task.name,
         robot=plan.task.robot.name,
@@ -66,9 +66,9 @@ def _receipt(trainer: Trainer, verdict: Verdict) -> Receipt:
         seed=plan.settings.seed,
         passed=verdict.passed,
         checks=verdict.checks,
-        policy_steps=standing.best_steps,
-        steps_to_pass=standing.steps_to_pass,
-        seconds_to_pass=standing.seconds_to_pass,
+        policy_steps=selection.best_steps,
+        steps_to_pass=selection.steps_to_pass,
+        seconds_to_pass=selection.seconds_to_pass,
         steps_per_second=tally.steps / tally.learning_seconds,
         **tally.model_dump(exclude={"iteration"}),
         weights_sha256=weights_sha256(trainer.leader.learner.networks()),

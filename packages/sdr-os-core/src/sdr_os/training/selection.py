@@ -12,9 +12,9 @@ from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
-from sdr_os.runs.checkpoints import Standing, Tally
+from sdr_os.runs.checkpoints import Selection, Tally
 from sdr_os.runs.folder import RunFolder
-from sdr_os.tasks.files import is_task_file
+from sdr_os.tasks.machinery.files import OWN_TEST, is_task_file
 from sdr_os.training.plan import Plan
 
 READY = 0.9
@@ -26,62 +26,77 @@ FIRST_WAIT, WAIT_AFTER_FAILING, WAIT_AFTER_PASSING = 3, 2, 3
 """Until the next screen, in multiples of `training.screen_every`. A test costs several screens."""
 
 
+def examiners(plan: Plan) -> tuple[Examiner, Examiner]:
+    """For tests, and for screens."""
+    reference, task = installed().engines[REFERENCE_ENGINE], plan.task
+    judge = Examiner(plan.descriptor, task.robot, reference, plan.threads, learnt=task)
+    if not plan.engine.screens:
+        return judge, judge
+    return judge, replace(judge, engine=plan.engine, options=plan.scene.options, fallback=reference)
+
+
+def rehearse_test(plan: Plan, networks: Networks) -> None:
+    """A fault in a person's own test then shows before training, and not at the first screen."""
+    if plan.task.metadata.get(OWN_TEST):
+        controller = OnnxController(to_onnx(Policy.of(plan.task, networks)))
+        examiners(plan)[1].run(controller, "screen")
+
+
 class Selector:
     """Keeps the best policy so far in the run folder. It never changes what is learnt.
 
-    The test cannot see what a person's own task or rewards are for. With those, the best policy
-    is the latest that passes, not the one with the most in hand.
+    A built-in test cannot see what a person's own terms or weights are for. With those, the best
+    policy is the latest that passes, not the one with the most in hand.
     """
 
     def __init__(
-        self, plan: Plan, folder: RunFolder, standing: Standing, best: Networks | None
+        self, plan: Plan, folder: RunFolder, selection: Selection, best: Networks | None
     ) -> None:
-        self.standing, self.best = standing, best
+        self.selection, self.best = selection, best
         self._plan, self._folder = plan, folder
-        self._own_aims = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
+        is_changed = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
+        self._own_aims = is_changed and not plan.task.metadata.get(OWN_TEST)
         self._verdict: Verdict | None = None
         self._hopeful = True
         """A run's first test mostly passes. After one has failed, the next often does too."""
-        reference = installed().engines[REFERENCE_ENGINE]
-        self._examiner = Examiner(plan.descriptor, plan.task.robot, reference, plan.threads)
-        self._screener = self._examiner
-        if plan.engine.screens:
-            self._screener = replace(
-                self._examiner, engine=plan.engine, options=plan.scene.options, fallback=reference
-            )
-        standing.next_screen = standing.next_screen or self._gap(FIRST_WAIT, 0)
+        self._examiner, self._screener = examiners(plan)
+        selection.next_screen = selection.next_screen or self._gap(FIRST_WAIT, 0)
         if best:
             self._store(best)
 
     def consider(self, networks: Networks, tally: Tally) -> Verdict:
         """Screen these networks, test them if they look ready, and keep them if they are best."""
-        standing, controller = self.standing, self._controller(networks)
+        selection, controller = self.selection, self._controller(networks)
         screen = self._screener.run(controller, "screen", self._seed(tally.steps))
         score = screen.strain + fmean(check.strain for check in screen.checks)
-        better = standing.best_score is None or score < standing.best_score
-        ready = screen.strain <= min(NEAR, READY + 0.01 * standing.near_misses)
+        better = selection.best_score is None or score < selection.best_score
+        ready = screen.strain <= min(NEAR, READY + 0.01 * selection.near_misses)
         verdict = None
-        if ready and (better or self._own_aims or not standing.passed):
+        if ready and (better or self._own_aims or not selection.passed):
             verdict = self._examiner.confirm(controller, self._seed(tally.steps), self._hopeful)
             self._hopeful = verdict.passed
         passed = verdict is not None and verdict.passed
-        if passed or (better and not standing.passed):
+        if passed or (better and not selection.passed):
             self.best, self._verdict = networks, verdict
-            standing.best_score, standing.best_steps, standing.passed = score, tally.steps, passed
+            selection.best_score, selection.best_steps, selection.passed = (
+                score,
+                tally.steps,
+                passed,
+            )
             self._store(networks)
-        standing.near_misses = 0 if verdict else standing.near_misses + (screen.strain <= NEAR)
-        standing.latest = (verdict or screen).checks
-        wait = WAIT_AFTER_PASSING if standing.passed else WAIT_AFTER_FAILING if verdict else 1
-        standing.next_screen = tally.iteration + self._gap(wait, tally.iteration)
+        selection.near_misses = 0 if verdict else selection.near_misses + (screen.strain <= NEAR)
+        selection.latest = (verdict or screen).checks
+        wait = WAIT_AFTER_PASSING if selection.passed else WAIT_AFTER_FAILING if verdict else 1
+        selection.next_screen = tally.iteration + self._gap(wait, tally.iteration)
         return screen
 
     def conclude(self) -> Verdict:
         """The full test's verdict on the best policy."""
         assert self.best is not None
         if self._verdict is None:
-            seed = self._seed(self.standing.best_steps)
+            seed = self._seed(self.selection.best_steps)
             self._verdict = self._examiner.confirm(self._controller(self.best), seed)
-        self.standing.passed = self._verdict.passed
+        self.selection.passed = self._verdict.passed
         return self._verdict
 
     def _gap(self, wait: int, iteration: int) -> int:

@@ -14,8 +14,8 @@ from sdr_os.learning.networks import to_tensors, weights_sha256
 from sdr_os.math.arrays import derive_seed
 from sdr_os.runs.checkpoints import Snapshot
 from sdr_os.runs.metrics import Row
-from sdr_os.tasks.environment import EVENTS
-from sdr_os.training.rig import Rig
+from sdr_os.tasks.machinery.environment import ENDINGS
+from sdr_os.training.setup import Setup
 
 
 class Outcome(NamedTuple):
@@ -27,19 +27,19 @@ class Outcome(NamedTuple):
 
 
 class Worker:
-    def __init__(self, rig: Rig, start: Snapshot, stop: Event) -> None:
+    def __init__(self, setup: Setup, start: Snapshot, stop: Event) -> None:
         """`stop` is set on every rank within an iteration of being set on any."""
-        self.rig, self.stop, self._group = rig, stop, rig.device.group
+        self.setup, self.stop, self._group = setup, stop, setup.device.group
         if states := start.environments:
             # A rank that the checkpoint did not have starts where another was, with its own seed.
-            rig.environment.load_state(states[rig.plan.place.rank % len(states)])
+            setup.environment.load_state(states[setup.plan.place.rank % len(states)])
         self._restore(start.networks, start.learner)
 
     def iterate(self, iteration: int) -> Outcome:
         """One iteration. If it gives anything that is not finite, its update is dropped."""
         networks, state = self.learner.networks(), self.learner.state()
-        row = self.learner.iterate(derive_seed(self.rig.plan.seed, iteration))
-        row |= self._share(self.rig.environment.take_statistics())
+        row = self.learner.iterate(derive_seed(self.setup.plan.seed, iteration))
+        row |= self._share(self.setup.environment.take_statistics())
         # Not sooner: a rank that is compiling its kernels can be silent for minutes.
         self._group.watch()
         if culprit := _find_non_finite(row, self.learner.networks()):
@@ -53,7 +53,7 @@ class Worker:
                 "the ranks no longer hold the same weights.",
                 "Earlier checkpoints are whole. Check that every machine has the same versions.",
             )
-        return list(map(load, self._group.exchange(pack(self.rig.environment.state()))))
+        return list(map(load, self._group.exchange(pack(self.setup.environment.state()))))
 
     def _share(self, statistics: Row) -> Row:
         messages = self._group.exchange(json.dumps([statistics, self.stop.is_set()]).encode())
@@ -63,7 +63,7 @@ class Worker:
         return _combine(rows)
 
     def _restore(self, networks: Networks, state: Tensors) -> None:
-        self.learner = self.rig.learner(networks)
+        self.learner = self.setup.learner(networks)
         if state:
             self.learner.load_state(state)
 
@@ -76,7 +76,7 @@ def pack(tensors: Tensors) -> bytes:
 def _combine(rows: Sequence[Row]) -> Row:
     """Counts add up over the ranks, and the rest are means."""
     totals = {name: sum(row[name] for row in rows) for name in rows[0]}
-    return {name: x if name in EVENTS else x / len(rows) for name, x in totals.items()}
+    return {name: x if name in ENDINGS else x / len(rows) for name, x in totals.items()}
 
 
 def _find_non_finite(row: Mapping[str, float], networks: Networks) -> str | None:

@@ -18,6 +18,8 @@ class InTorch:
             arrays.view(getattr(environment, name))
             for name in ("observation", "reward", "done", "timed_out")
         )
+        final, self.groups = environment.final_observation, environment.groups
+        self.final_observation = None if final is None else arrays.view(final)
         self._actions = arrays.zeros(self.envs, self.actions)
         self._actions_view = arrays.view(self._actions)
 
@@ -26,3 +28,8 @@ class InTorch:
         self._actions_view.copy_(actions)
         with self._compiled.queueing():
             self._environment.step(self._actions)
+
+    def group(self, name: str) -> Array:
+        if name == "policy":
+            return self.observation[:, : self.actor_inputs]
+        return self._compiled.view(self._environment.group(name))

@@ -55,7 +55,7 @@ class Launcher:
             raise torch.OutOfMemoryError(f"{name} ran out of memory")
         if status != self._driver.CUresult.CUDA_SUCCESS:
             raise RunError(f"NVIDIA's driver answered {name} with {status.name}.", WAY_ROUND)
-        return results
+        return list(results)
 
 
 @cache

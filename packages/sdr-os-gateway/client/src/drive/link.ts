@@ -5,7 +5,7 @@ import { toast } from "../parts/Toast";
 import { Channel } from "./channel";
 
 export type Frame = Schema["Frame"];
-type Wish = Pick<Schema["Drive"], "hold" | "velocity" | "inputs">;
+type DriveCommand = Pick<Schema["Drive"], "hold" | "velocity" | "inputs">;
 
 const STALE_AFTER = 300;
 const TICK = 100;
@@ -52,10 +52,10 @@ export class Link {
   }
 
   /** Nothing is commanded on a stale picture, so the gateway hears silence and stops. */
-  drive(wish: Wish) {
+  drive(command: DriveCommand) {
     if (!this.frame || !this.driving || this.#isStale()) return;
     this.#sentAt.set(++this.#seq, performance.now());
-    this.#sendLatest({ type: "drive", seq: this.#seq, frame: this.frame.frame, ...wish });
+    this.#sendLatest({ type: "drive", seq: this.#seq, frame: this.frame.frame, ...command });
   }
 
   act(type: Schema["Action"]["type"]) {

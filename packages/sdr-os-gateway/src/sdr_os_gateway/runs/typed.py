@@ -10,7 +10,16 @@ from sdr_os.api import InputError, Settings
 from sdr_os.config.resolve import setting_names
 from sdr_os.plugins.registry import installed
 
-OPEN_SETTINGS = ("training", "network", "ppo", "rewards", "command_range", "threads", "device")
+OPEN_SETTINGS = (
+    "training",
+    "network",
+    "ppo",
+    "rewards",
+    "randomisation",
+    "command_range",
+    "threads",
+    "device",
+)
 """The settings and groups of settings that cannot name a file."""
 FIELDS = ("task", "robot", "backend", "engine", "learner", "seed", "steps", "name")
 FLAG = re.compile(rf"(?<!\S)--({'|'.join((*FIELDS, 'device'))})\b")

@@ -18,13 +18,13 @@ class Message(Incoming):
 
 
 class Drive(Message):
-    """The driver's wish. It is also the heartbeat, so it is sent while nothing is held, too."""
+    """The driver's command. It is also the heartbeat, so it is sent while nothing is held, too."""
 
     type: Literal["drive"]
     seq: Annotated[Count, Field(ge=1)]
     """Rises with each message, from 1. One that has been overtaken is dropped."""
     frame: Count
-    """The newest frame that the driver has. A wish formed on an old picture is dropped."""
+    """The newest frame that the driver has. A command formed on an old picture is dropped."""
     hold: bool
     """Whether the hold-to-drive control is held."""
     velocity: tuple[float, float, float]

@@ -12,7 +12,7 @@ from time import monotonic
 
 from sdr_os.api import InputError
 from sdr_os_gateway.gauges import Gauges
-from sdr_os_gateway.safety import Interlock, Wish
+from sdr_os_gateway.safety import DriveCommand, Interlock
 from sdr_os_gateway.teleop.messages import Action, Drive, Frame
 from sdr_os_gateway.teleop.policies import LoadedPolicy, RunWatch, load_policy
 from sdr_os_gateway.teleop.simulation import Simulation
@@ -94,10 +94,10 @@ class Session:
                 self.interlock.disconnect(viewer.number)
 
     def drive(self, viewer: int, message: Drive) -> None:
-        wish = Wish(message.velocity, message.inputs)
+        command = DriveCommand(message.velocity, message.inputs)
         with self._lock:
             self.interlock.drive(
-                viewer, wish, hold=message.hold, seq=message.seq, frame=message.frame
+                viewer, command, hold=message.hold, seq=message.seq, frame=message.frame
             )
 
     def depart(self, viewer: int) -> None:
@@ -183,18 +183,20 @@ class Session:
         while not self._chores.empty():
             self._chores.get()()
         with self._lock:
-            wish = interlock.step()
+            command = interlock.step()
             seq, driver, stop = interlock.seq, interlock.driver, interlock.stop
             must_let_go, seat_free = interlock.must_let_go, interlock.seat_free
-        if not self._paused and not simulation.step({**wish.inputs, "command": wish.velocity}):
+        if not self._paused and not simulation.step(
+            {**command.inputs, "command": command.velocity}
+        ):
             simulation.reset()
             with self._lock:
                 interlock.latch("lost")
         return Frame(
             **vars(simulation.motion()),
             frame=interlock.frame,
-            command=wish.velocity,
-            inputs={name: list(values) for name, values in wish.inputs.items()},
+            command=command.velocity,
+            inputs={name: list(values) for name, values in command.inputs.items()},
             must_let_go=must_let_go,
             seq=seq,
             driver=driver,

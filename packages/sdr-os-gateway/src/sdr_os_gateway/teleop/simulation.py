@@ -16,8 +16,6 @@ from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7
 """m/s for a Go2, as in the walk test; rad/s for a robot that is fixed to the world."""
-CONTACT_SHARE = 0.02
-"""A foot is down when it bears this share of the robot's weight."""
 ABYSS = 2.0
 """This far below the lowest ground, m, a robot has walked off the terrain's edge."""
 
@@ -58,7 +56,7 @@ class Simulation:
         self._state, self._steps = self.controller.start(1), 0
 
     def switch(self, controller: OnnxController) -> None:
-        """Checkpoints of one run share their wiring, so the gait goes on in mid-stride."""
+        """Checkpoints of one run share their interface, so the gait goes on in mid-stride."""
         if controller.start(1).shape != self._state.shape:
             self._state = controller.start(1)
         self.controller = controller
@@ -96,7 +94,7 @@ class Simulation:
             time=round(self._steps * self.dt, 3),
             poses=poses.round(4).ravel().tolist(),
             velocity=[round(float(speed), 3) for speed in (forward, left, readings.gyro[0, 2])],
-            contacts=(readings.foot_force[0] > CONTACT_SHARE * 9.81 * self.robot.mass).tolist(),
+            contacts=(readings.foot_force[0] > self.robot.contact_force).tolist(),
             torques=readings.torque[0].astype(float).round(2).tolist(),
             fallen=bool(self.robot.base and readings.grounded[0]),
         )

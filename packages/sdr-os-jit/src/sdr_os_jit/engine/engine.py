@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import mujoco
 import numpy as np
@@ -72,7 +72,8 @@ class JitEngine:
         self._usual_model = model = translation.translate(self._source, scene, turns)
         target = host(settings.avx512)
         arrays = arrays or JitArrays(scene.envs, scene.threads, target, settings.compile_terms)
-        self.arrays, self.readings = arrays, Readings.allocate(scene, arrays)
+        self.arrays: Any = arrays
+        self.readings = Readings.allocate(scene, arrays)
         self._oldest_age = math.ceil(LONGEST_DELAY / scene.control_dt)
         sizes = state_sizes(model, ages=1 + self._oldest_age)
         self._state = {name: arrays.zeros(scene.envs, size) for name, size in sizes.items()}

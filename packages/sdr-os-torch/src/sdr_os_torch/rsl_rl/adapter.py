@@ -24,6 +24,8 @@ class VecEnvAdapter(VecEnv):
     def get_observations(self) -> TensorDict:
         everything = self._fetch(self._environment.observation)
         groups = {"policy": everything[:, : self._environment.actor_inputs], "critic": everything}
+        own = self._environment.groups.keys() - groups.keys()
+        groups |= {name: self._fetch(self._environment.group(name)) for name in sorted(own)}
         return TensorDict(groups, batch_size=[self.num_envs], device=self._arrays.device)
 
     def step(

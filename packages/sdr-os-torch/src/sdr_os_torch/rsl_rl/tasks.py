@@ -19,7 +19,7 @@ from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.training.plan import make_plan
-from sdr_os.training.rig import Rig
+from sdr_os.training.setup import Setup
 from sdr_os_torch.device import TorchArrays
 from sdr_os_torch.rsl_rl.adapter import VecEnvAdapter
 from sdr_os_torch.rsl_rl.models import read_actor
@@ -50,9 +50,9 @@ class TaskVecEnv(VecEnvAdapter):
             from_mapping(settings or {}, "settings"),
             from_mapping({**given, **options}, "argument"),
         ])  # fmt: skip
-        self._rig = rig = Rig(plan)
-        assert isinstance(rig.device.arrays, TorchArrays)
-        super().__init__(rig.device.adapt(rig.environment), rig.device.arrays)
+        self._setup = setup = Setup(plan)
+        assert isinstance(setup.device.arrays, TorchArrays)
+        super().__init__(setup.device.adapt(setup.environment), setup.device.arrays)
         self.cfg = plan.settings.model_dump(mode="json")
         self.max_episode_length = round(plan.task.episode_seconds / plan.task.control_dt)
         self.episode_length_buf = torch.zeros(self.num_envs, dtype=torch.long, device=self.device)
@@ -66,7 +66,7 @@ class TaskVecEnv(VecEnvAdapter):
         self._steps += 1
         # Reading the statistics waits for the device, so it is not done in every step.
         if self._steps % self._plan.settings.training.horizon == 0:
-            statistics = self._rig.environment.take_statistics()
+            statistics = self._setup.environment.take_statistics()
             extras["log"] = {f"Task/{name}": value for name, value in statistics.items()}
         return observations, rewards, dones, extras
 
@@ -82,5 +82,7 @@ class TaskVecEnv(VecEnvAdapter):
     def test(self, path: str | PathLike[str]) -> Verdict:
         """Put an exported file through the task's test."""
         plan, engine = self._plan, installed().engines[REFERENCE_ENGINE]
-        examiner = Examiner(plan.descriptor, plan.task.robot, engine, plan.threads)
+        examiner = Examiner(
+            plan.descriptor, plan.task.robot, engine, plan.threads, learnt=plan.task
+        )
         return examiner.run(OnnxController.read(Path(path)), "test")

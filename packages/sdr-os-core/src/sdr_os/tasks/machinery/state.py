@@ -1,19 +1,20 @@
 """What a term may read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sdr_os.api import Array, Arrays, Readings, Robot, Terrain
+from sdr_os.api import Array, Arrays, InputError, Pose, Readings, Robot, Terrain
 from sdr_os.math.rotations import local_gravity, to_local
-from sdr_os.tasks.terrain import Ground
-from sdr_os.tasks.wiring import is_moving
+from sdr_os.tasks.machinery.bodies import Body, Tracked
+from sdr_os.tasks.machinery.ground import Ground
+from sdr_os.tasks.machinery.pipeline import is_moving
 
-CONTACT_SHARE = 0.01
-"""A foot counts as down when it carries this share of the robot's weight."""
+Term = Callable[["State"], Array]
+StartTerm = Callable[["State", Pose], Pose]
 
 
 class State:
@@ -31,20 +32,28 @@ class State:
         commands: Mapping[str, Array],
         dt: float,
         terrain: Terrain | None,
+        bodies: Tracked | None = None,
+        actions: int | None = None,
     ) -> None:
         envs, joints, feet = readings.gyro.shape[0], len(robot.joints), len(robot.feet)
-        self._readings, self._arrays = readings, arrays
+        self._readings, self._arrays, self._bodies = readings, arrays, bodies or Tracked()
         self._ground = Ground(terrain, arrays) if terrain else None
         self._constants: dict[tuple[bytes, tuple[int, ...]], Array] = {}
         self._default = arrays.asarray(robot.per_joint("default"))
         self._foot_radius = arrays.asarray(np.array([foot.radius for foot in robot.feet]))
         self._foot_phase = arrays.asarray(np.array([foot.phase for foot in robot.feet]))
         self.memories: dict[str, Array] = {}
+        self.levels: dict[str, Array] = {}
+        """(N,) for each of the task's curricula. They start at 0, and outlast episodes."""
 
         self.xp: Any = arrays.xp
         self.robot = robot
         self.dt = dt
         """Seconds per step."""
+        self.time = arrays.zeros(envs)
+        """(N,) seconds since the episode began."""
+        self.failed = arrays.asarray(np.zeros(envs, dtype=bool))
+        """(N,) for curricula: whether a termination has just ended the episode."""
         self.commands = commands
         """Every command by name, each (N, parts), on its ramp if it has one."""
         self.position = readings.base_pos
@@ -54,7 +63,7 @@ class State:
         self.gyro = readings.gyro
         """(N, 3) angular velocity in the base's frame."""
         self.gravity = arrays.zeros(envs, 3)
-        """(N, 3) which way is down in the base's frame."""
+        """(N, 3) which way is down in the base's frame; on a randomised slope, into the ground."""
         self.velocity = arrays.zeros(envs, 3)
         """(N, 3) of the base, in its own frame."""
         self.height = arrays.zeros(envs)
@@ -77,10 +86,14 @@ class State:
         """(N, F)"""
         self.air_time = arrays.zeros(envs, feet)
         """(N, F) seconds since each foot was last down."""
-        self.action = arrays.zeros(envs, joints)
-        """(N, J) as the actor gave it, before smoothing."""
-        self.last_action = arrays.zeros(envs, joints)
-        """(N, J)"""
+        self.self_contact = readings.self_contact
+        """(N,) above 0 if two of the robot's own parts touched, among those that collide."""
+        self.action = arrays.zeros(envs, actions or joints)
+        """(N, actions) as the actor gave it, before smoothing."""
+        self.last_action = arrays.zeros(envs, actions or joints)
+        """(N, actions)"""
+        self.reference = arrays.zeros(envs, joints)
+        """(N, J) the pose of the actions' `Reference` in this step; zero without one."""
         self.phase = arrays.zeros(envs)
         """(N,) of the gait clock, from 0 to 1."""
 
@@ -102,13 +115,37 @@ class State:
     @property
     def foot_contact(self) -> Array:
         """(N, F) boolean."""
-        return self.foot_force > CONTACT_SHARE * 9.81 * self.robot.mass
+        return self.foot_force > self.robot.contact_force
 
     @property
     def swing(self) -> Array:
         """(N, F) what the gait asks of each foot: 1 at the top of its swing, -1 in mid-stance."""
         cycle = (self._foot_phase[:, None] + self.phase).T
         return self.xp.sin(math.tau * cycle) * self.moving
+
+    def body(self, name: str) -> Body:
+        """A body, site or foot that is listed in the task's `bodies`."""
+        if name not in self._bodies.frames:
+            raise InputError(
+                f"'{name}' is not tracked.", f"Add it to `bodies`: bodies=({name!r},)."
+            )
+        return Body(self, self._readings, *self._bodies.frames[name])
+
+    def in_base_frame(self, point: Array) -> Array:
+        """A point (N, 3) in the world, as seen from the base."""
+        return to_local(self.xp, self.orientation, point - self.position)
+
+    def uniform(self, columns: int, low: Array = 0.0, high: Array = 1.0) -> Array:
+        """(N, columns) of new random values. The bounds may be arrays."""
+        return self._arrays.uniform(self.gyro.shape[0], columns) * (high - low) + low
+
+    def normal(self, columns: int) -> Array:
+        """(N, columns) of new random values, with mean 0 and deviation 1."""
+        return self._arrays.normal(self.gyro.shape[0], columns)
+
+    def every(self, seconds: float) -> Array:
+        """(N, 1) true at random, once in `seconds` on average."""
+        return self.uniform(1) < self.dt / seconds
 
     def ground(self, points: Array) -> Array:
         """The height (...) of the ground under world points (..., 2 or 3)."""
@@ -129,7 +166,21 @@ class State:
         return self.memories[name]
 
     def refresh(self) -> None:
-        """Bring the derived arrays up to date with the engine's readings."""
+        """Bring the derived arrays up to date with the engine's readings, after a step."""
+        self._derive()
+        self.time[...] += self.dt
+        self.air_time[...] = (self.air_time + self.dt) * ~self.foot_contact
+
+    def restart(self, goes_on: Array) -> None:
+        """The same after a reset. Where `goes_on` (N, 1) is 0.0, forget the episode that ended."""
+        self._derive()
+        self.time[...] *= goes_on[:, 0]
+        for array in (self.air_time, self.action):
+            array[...] = array * goes_on
+        for memory in self.memories.values():
+            memory[...] = self.xp.where(goes_on > 0, memory, 0.0)
+
+    def _derive(self) -> None:
         xp, readings = self.xp, self._readings
         self.gravity[...] = local_gravity(xp, readings.base_quat)
         self.velocity[...] = to_local(xp, readings.base_quat, readings.base_vel)
@@ -138,14 +189,3 @@ class State:
         if self._ground:
             self.height[...] -= self.ground(self.position)
             self.foot_height[...] -= self.ground(self.foot_pos)
-        self.air_time[...] = (self.air_time + self.dt) * ~self.foot_contact
-
-    def restart(self, goes_on: Array) -> None:
-        """Where `goes_on` (N, 1) is 0.0, become a robot that stands level and at rest."""
-        for array in (self.velocity, self.gravity, self.air_time, self.action):
-            array[...] = array * goes_on
-        for memory in self.memories.values():
-            memory[...] = self.xp.where(goes_on > 0, memory, 0.0)
-        restarted = 1 - goes_on[:, 0]
-        self.gravity[:, 2] -= restarted
-        self.height[...] = self.height * goes_on[:, 0] + restarted * self.robot.height

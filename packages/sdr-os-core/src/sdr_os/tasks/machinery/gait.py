@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sdr_os.api import Foot, Robot
 from sdr_os.robots.model import load_model
-from sdr_os.tasks.wiring import Stepping
+from sdr_os.tasks.machinery.interface import Stepping
 
 LEAD_SECONDS = 0.05
 """Smoothing, delay and the motors make a foot lag behind its targets by about this much."""

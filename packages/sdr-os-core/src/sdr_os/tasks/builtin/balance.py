@@ -1,10 +1,7 @@
 """The `balance` task: keep a pole upright over the middle of its track."""
 
 from sdr_os.api import Array, InputError, Robot
-from sdr_os.tasks.state import State
-from sdr_os.tasks.task import Randomisation, Reward, Task
-from sdr_os.tasks.terms import action_change
-from sdr_os.tasks.wiring import LastAction, Reading
+from sdr_os.tasks import LastAction, Randomisation, Reading, Reward, State, Task, terms
 
 
 def upright(state: State, tolerance: float = 0.2) -> Array:
@@ -43,7 +40,7 @@ def balance(robot: Robot) -> Task:
         rewards={
             "upright": Reward(upright, 1.0),
             "centred": Reward(centred, 1.0),
-            "action_change": Reward(action_change, -0.02),
+            "action_change": Reward(terms.action_change, -0.02),
         },
         reward_floor=0.0,
         terminations={"toppled": toppled},

@@ -3,12 +3,21 @@
 from dataclasses import replace
 
 from sdr_os.api import InputError, Robot
-from sdr_os.robots.proportions import GO2_LEG_LENGTH, Proportions
-from sdr_os.tasks import terms
-from sdr_os.tasks.stepping import stepping
-from sdr_os.tasks.task import SENSOR_NOISE, Command, Randomisation, Reward, Task
-from sdr_os.tasks.terrain import training_course
-from sdr_os.tasks.wiring import Clock, History, LastAction, Reading
+from sdr_os.tasks import (
+    SENSOR_NOISE,
+    Clock,
+    Command,
+    History,
+    LastAction,
+    Proportions,
+    Randomisation,
+    Reading,
+    Reward,
+    Task,
+    stepping,
+    terms,
+    terrain,
+)
 
 SENSOR_SCALES = {"gyro": 0.25, "gravity": 2.0, "joint_pos": 2.0, "joint_vel": 0.1}
 BIPED_DEFAULTS = {
@@ -28,8 +37,8 @@ def walk(robot: Robot) -> Task:
             f"{robot.name} cannot walk: that takes a free base and at least two legs.",
             "`sdr-os robots check` shows what was found in a robot's file.",
         )
-    size, leg = Proportions.of(robot), robot.leg_length / GO2_LEG_LENGTH
-    lift, biped = 0.07 * min(leg, 1.25), len(robot.feet) == 2
+    size, biped = Proportions.of(robot), len(robot.feet) == 2
+    leg, lift = size.leg, 0.07 * min(size.leg, 1.25)
     sensors = [name for name in SENSOR_SCALES if name in robot.sensors]
     return Task(
         name="walk",
@@ -102,7 +111,7 @@ def walk_rough(robot: Robot) -> Task:
     return replace(
         task.with_rewards(follow_gait=gait, **extra).reweighted(tilt=-1.0),
         name="walk-rough",
-        course=training_course(robot, promotion=terms.keeps_up),
+        course=terrain.training_course(robot, promotion=terms.keeps_up),
         actor=(*task.actor, *felt),
         critic={**task.critic, "ground": terms.ground_nearby},
         stepping=stepping(robot, lift),

@@ -1,0 +1,50 @@
+"""The action space: which joints the actor moves, and from where."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sdr_os.api import InputError, Robot
+from sdr_os.errors import suggest
+from sdr_os.tasks.machinery.interface import Reference
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actions:
+    """A joint's target is its `origin` plus the smoothed action times `scale`."""
+
+    joints: tuple[str, ...] | None = None
+    """By default all. The others hold the standing pose, or follow the reference."""
+    origin: Literal["standing", "present"] | Reference = "standing"
+    """The standing pose, the joint positions as measured in this step, or a motion."""
+    scale: float | None = None
+    """Radians for an action of 1. By default each joint's own `action_scale`."""
+    within_limits: bool = True
+    """Keep the targets inside the joints' limits, also in the exported file."""
+
+    def check(self, robot: Robot) -> None:
+        names, origin = robot.joint_names, self.origin
+        if self.joints is not None:
+            chosen = [] if isinstance(self.joints, str) else list(self.joints)
+            if not chosen or len(set(chosen)) < len(chosen):
+                fix = 'Write joints=("name",), with each name once.'
+                raise InputError(f"the actions' joints are {self.joints!r}.", fix)
+            for name in sorted({*chosen} - {*names}):
+                raise InputError(
+                    f"{robot.name} has no driven joint '{name}'.", suggest(name, names)
+                )
+        if isinstance(origin, Reference):
+            if any(len(pose) != len(names) for pose in origin.poses):
+                raise InputError(f"each pose of the reference must have all {len(names)} joints.")
+        elif origin not in ("standing", "present"):
+            fix = 'Write "standing", "present" or a Reference.'
+            raise InputError(f"the actions' origin is {origin!r}.", fix)
+        if origin == "present" and "joint_pos" not in robot.sensors:
+            raise InputError(f"{robot.name} has no sensor for the present joint positions.")
+        if self.scale is not None and not self.scale > 0:
+            raise InputError(f"the actions' scale is {self.scale}.", "It must be above 0.")
+
+    def indices(self, robot: Robot) -> tuple[int, ...]:
+        return tuple(map(robot.joint_names.index, self.joints or robot.joint_names))
+
+    def scales(self, robot: Robot) -> tuple[float, ...]:
+        return tuple(self.scale or robot.joints[i].action_scale for i in self.indices(robot))

@@ -1,0 +1,131 @@
+"""A task or a test in a user's own Python file. Loading one runs it, so only do so if asked."""
+
+import inspect
+import logging
+import runpy
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sdr_os.api import Exam, InputError, Robot, TaskDescriptor, Verdict
+from sdr_os.errors import SdrError
+from sdr_os.plugins.registry import installed
+from sdr_os.tasks.machinery.task import Task
+
+logger = logging.getLogger(__name__)
+
+OWN_TEST = "own_test"
+"""True in the metadata of a policy whose test is in its task's file."""
+
+
+def is_task_file(name: str) -> bool:
+    return Path(name).suffix.lower() == ".py"
+
+
+def find_task(name: str) -> TaskDescriptor:
+    """A registered task, or the one that a file builds or derives."""
+    if not is_task_file(name):
+        return installed().tasks[name]
+    file = _File(Path(name))
+    if not file.has_task:
+        raise InputError(
+            f"{file.path} has no function `derive` or `build`.",
+            "Write `def derive(task):` to change a task, or `def build(robot):` to make one.",
+        )
+    return file.descriptor()
+
+
+def find_test(name: str) -> tuple[TaskDescriptor, bool]:
+    """The same, but a file may hold a test alone. The flag says if there is a task to build."""
+    if not is_task_file(name):
+        return installed().tasks[name], True
+    file = _File(Path(name))
+    if not (file.has_task or file.test):
+        raise InputError(f"{file.path} has no function `test`.", "Write `def test(exam):`.")
+    return file.descriptor(), file.has_task
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"{path} does not exist.")
+        with _blaming(path):
+            self._module: Mapping[str, Any] = runpy.run_path(str(path), run_name="sdr_os_task")
+        self.path = path
+        self._derive, self._build, self.test = map(self._function, ("derive", "build", "test"))
+        self.has_task = bool(self._derive or self._build)
+        # In a file for release 0.1.0, it may be the name of a helper.
+        if self._derive and self.test and [*inspect.signature(self.test).parameters] != ["exam"]:
+            logger.warning("`test` in %s is not used, since it is not `test(exam)`.", path)
+            self.test = None
+
+    def descriptor(self) -> TaskDescriptor:
+        if self._derive:
+            found = installed().tasks[str(self._module.get("BASE", "walk"))]
+            found = replace(found, build=partial(self._derived, found.build))
+        else:
+            found = TaskDescriptor(
+                name=self.path.stem,
+                summary=str(self.path),
+                robot=str(self._module.get("ROBOT", "go2")),
+                build=self._built,
+                test=lambda exam: installed().tasks[exam.task.name].test(exam),
+            )
+        return replace(found, test=self._tested, thread_safe=False) if self.test else found
+
+    def _function(self, name: str) -> Callable[..., Any] | None:
+        found = self._module.get(name)
+        return found if callable(found) else None
+
+    def _derived(self, base: Callable[[Robot], Task], robot: Robot) -> Task:
+        original = base(robot)
+        task = self._made("derive", original, robot)
+        if task.name != original.name and not self.test:
+            raise InputError(
+                f"`derive` in {self.path} renames the task '{original.name}' to '{task.name}'.",
+                "The name chooses the test. Keep it, set BASE, or write `def test(exam):`.",
+            )
+        return task
+
+    def _built(self, robot: Robot) -> Task:
+        task = self._made("build", robot, robot)
+        if not self.test and task.name not in installed().tasks:
+            raise InputError(
+                f"{self.path} has no test, so nothing can say when '{task.name}' is learnt.",
+                "Write `def test(exam):`, or name the task after the one whose test it must pass.",
+            )
+        return task
+
+    def _made(self, function: str, argument: object, robot: Robot) -> Task:
+        with _blaming(self.path):
+            task = self._module[function](argument)
+        if not isinstance(task, Task):
+            raise InputError(f"`{function}` in {self.path} returned {task!r}.", "Return a Task.")
+        # The run stores the robot, and resuming would change it again.
+        if task.robot != robot:
+            raise InputError(
+                f"`{function}` in {self.path} changes the robot.",
+                "Edit the robot.toml that `sdr-os robots check --write` leaves, and use --robot.",
+            )
+        return replace(task, metadata={**task.metadata, OWN_TEST: True}) if self.test else task
+
+    def _tested(self, exam: Exam) -> Verdict:
+        with _blaming(self.path):
+            verdict: Verdict = self._module["test"](exam)
+        return verdict
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except SdrError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        raise InputError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error

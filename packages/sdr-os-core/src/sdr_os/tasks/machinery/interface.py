@@ -1,0 +1,119 @@
+"""The policy's interface: what the actor observes, and how its actions become joint targets.
+
+It is data, so that it can be stored with the networks and exported without the task's code.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from sdr_os.api import Section
+
+
+class Reading(Section):
+    """A sensor or a command, as `(value - its value at rest) * scale`."""
+
+    kind: Literal["reading"] = "reading"
+    name: str
+    scale: float = 1.0
+
+
+class History(Section):
+    """What a `Reading` of this name gave in the steps before this one, newest first."""
+
+    kind: Literal["history"] = "history"
+    name: str
+    steps: int = Field(ge=1, le=100)
+    scale: float = 1.0
+
+
+class Clock(Section):
+    """Sine and cosine of the gait's phase; both zero while a "command" says to stand."""
+
+    kind: Literal["clock"] = "clock"
+    hz: float = Field(gt=0)
+    scale: float = 1.0
+
+
+class LastAction(Section):
+    """The previous action, after smoothing."""
+
+    kind: Literal["last_action"] = "last_action"
+    scale: float = 1.0
+
+
+class ReferencePose(Section):
+    """The joint positions of the actions' `Reference` in this step, less the standing pose."""
+
+    kind: Literal["reference"] = "reference"
+    scale: float = 1.0
+
+
+Block = Annotated[
+    Reading | History | Clock | LastAction | ReferencePose, Field(discriminator="kind")
+]
+
+
+class Reference(Section):
+    """A motion that starts with each episode. The exported file holds it."""
+
+    poses: tuple[tuple[float, ...], ...] = Field(min_length=1)
+    """(steps, J) positions of all joints, one row for each control step."""
+    loops: bool = False
+    """Otherwise the last pose is held."""
+
+
+class Stepping(Section):
+    """What is added to the actor's action: a periodic pattern, or a stance if told to stand."""
+
+    lift_phases: tuple[float, ...]
+    """Of each foot's rise and fall, from the clock's."""
+    stride_phases: tuple[float, ...]
+    """Of each foot's travel to and fro."""
+    actions: tuple[tuple[float, ...], ...]
+    """(4 x feet + 2, joints): what is added for each foot's lift, for its stride per unit of
+    the forward, left and turn command, all the time while moving, and while standing."""
+
+
+class Ramp(Section):
+    """How far a command moves in one step, on its way to a new value."""
+
+    share: float = Field(gt=0, le=1)
+    """Of the way that is left."""
+    most: tuple[float, ...]
+    """The limit for each part."""
+
+
+class PolicyInterface(Section):
+    inputs: dict[str, tuple[float, ...]]
+    """Each raw input's value at rest."""
+    ramps: dict[str, Ramp] = Field(default_factory=dict)
+    blocks: tuple[Block, ...]
+    default_targets: tuple[float, ...]
+    action_scale: tuple[float, ...]
+    smoothing: float
+    """The share of the previous action that stays in the next one."""
+    stepping: Stepping | None = None
+    control_dt: float
+    acted: tuple[int, ...] | None = None
+    """The joint of each action; None for all, in their order."""
+    origin: Literal["standing", "present"] | Reference = "standing"
+    """What actions are offsets from."""
+    limits: tuple[tuple[float, float], ...] | None = None
+    """The lowest and highest target of each joint."""
+    sensors: dict[str, str] = Field(default_factory=dict)
+    """The meaning of each input that is one of the task's own sensors."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+
+    def width(self, block: Block) -> int:
+        """How many columns of the observation `block` fills."""
+        if isinstance(block, Reading | History):
+            return len(self.inputs[block.name]) * (block.steps if block.kind == "history" else 1)
+        if isinstance(block, Clock):
+            return 2
+        return len(self.action_scale if isinstance(block, LastAction) else self.default_targets)
+
+    @property
+    def layout(self) -> list[str]:
+        """The actor's inputs in their order. Networks fit another interface with the same."""
+        return [f"{getattr(x, 'name', x.kind)} ({self.width(x)})" for x in self.blocks]

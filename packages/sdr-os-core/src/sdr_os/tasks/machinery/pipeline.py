@@ -1,0 +1,165 @@
+"""From raw readings to the actor's observation, and from its action to joint targets.
+
+Training runs this on arrays, and export runs it on symbols, so the two cannot drift apart.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sdr_os.api import Array
+from sdr_os.tasks.machinery.interface import (
+    Clock,
+    History,
+    LastAction,
+    PolicyInterface,
+    Reading,
+    Reference,
+    ReferencePose,
+)
+
+ACTION_LIMIT = 4.0
+STANDING = 0.01
+"""A command whose parts add up to no more than this means: stand still."""
+
+
+class Pipeline:
+    """An interface in one array library.
+
+    Its state is the smoothed action, the ramped commands, each block's memory, and then what
+    actions are offsets from: the measured joint positions, or the step of the reference.
+    """
+
+    def __init__(
+        self, interface: PolicyInterface, xp: Any, constant: Callable[[Any], Array]
+    ) -> None:
+        self.interface = interface
+        self.joints, self.actions = len(interface.default_targets), len(interface.action_scale)
+        self.state_size = self.actions
+        self.phase_column: int | None = None
+        self._ramped = {
+            name: self._reserve(len(ramp.most)) for name, ramp in interface.ramps.items()
+        }
+        self._ramps = {
+            name: constant(np.array(ramp.most)) for name, ramp in interface.ramps.items()
+        }
+        self._memories = []
+        for block in interface.blocks:
+            if isinstance(block, Clock):
+                self.phase_column = self.state_size
+            size = {"clock": 1, "history": interface.width(block)}.get(block.kind, 0)
+            self._memories.append(self._reserve(size))
+        scales = [block.scale for block in interface.blocks for _ in range(interface.width(block))]
+        self.observation_size = len(scales)
+        self._xp = xp
+        self._scales = constant(np.array(scales))
+        self._rest = {name: constant(np.array(rest)) for name, rest in interface.inputs.items()}
+        self._default_targets = constant(np.array(interface.default_targets))
+        self._action_scale = constant(np.array(interface.action_scale))
+        acted = np.eye(self.joints)[list(interface.acted or range(self.joints))]
+        if interface.acted:
+            self._to_joints = constant(acted)
+        if interface.limits:
+            self._lowest, self._highest = map(constant, np.transpose(interface.limits))
+        if interface.origin == "present":
+            self._origin, self._is_acted = self._reserve(self.joints), constant(acted.sum(axis=0))
+        if isinstance(interface.origin, Reference):
+            self._origin, self._poses = self._reserve(1), constant(np.array(interface.origin.poses))
+        if interface.stepping:
+            self._lift_phases = constant(np.array([interface.stepping.lift_phases]))
+            self._stride_phases = constant(np.array([interface.stepping.stride_phases]))
+            self._step_actions = constant(np.array(interface.stepping.actions))
+
+    def observe(self, inputs: Mapping[str, Array], state: Array) -> tuple[Array, Array]:
+        """The observation, and the state with every block's memory moved on by one step."""
+        xp, action, origin = self._xp, state[:, : self.actions], self.interface.origin
+        offsets = {name: inputs[name] - rest for name, rest in self._rest.items()}
+        for name, most in self._ramps.items():
+            before = state[:, self._ramped[name]]
+            change = (offsets[name] - before) * self.interface.ramps[name].share
+            offsets[name] = before + xp.clip(change / most, -1.0, 1.0) * most
+        seen, kept = [], [action, *(offsets[name] for name in self._ramps)]
+        step = self._next_step(state, origin) if isinstance(origin, Reference) else None
+        for block, columns in zip(self.interface.blocks, self._memories, strict=True):
+            match block:
+                case Reading(name=name):
+                    seen.append(offsets[name])
+                case LastAction():
+                    seen.append(action)
+                case History(name=name):
+                    seen.append(state[:, columns])
+                    longer = xp.concat([offsets[name], state[:, columns]], axis=1)
+                    kept.append(longer[:, : self.interface.width(block)])
+                case ReferencePose():
+                    seen.append(self._pose_at(step) - self._default_targets)
+                case Clock(hz=hz):
+                    angle = state[:, columns] * math.tau
+                    moving = is_moving(xp, offsets["command"]) if "command" in offsets else 1.0
+                    seen += [xp.sin(angle) * moving, xp.cos(angle) * moving]
+                    phase = state[:, columns] + hz * self.interface.control_dt
+                    kept.append(phase - xp.floor(phase))
+        if origin != "standing":
+            kept.append(offsets["joint_pos"] if step is None else step)
+        return xp.concat(seen, axis=1) * self._scales, xp.concat(kept, axis=1)
+
+    def act(self, action: Array, inputs: Mapping[str, Array], state: Array) -> tuple[Array, Array]:
+        """The joint targets, and the smoothed action that replaces the state's first columns."""
+        share = self.interface.smoothing
+        bounded = self._xp.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
+        if self.interface.stepping:
+            bounded = bounded + self._step(self.in_force("command", inputs, state), state)
+        smoothed = state[:, : self.actions] * share + bounded * (1 - share)
+        offsets = smoothed * self._action_scale
+        targets = (offsets @ self._to_joints if self.interface.acted else offsets) + self.origin(
+            state
+        )
+        if self.interface.limits:
+            targets = self._xp.minimum(self._xp.maximum(targets, self._lowest), self._highest)
+        return targets, smoothed
+
+    def origin(self, state: Array) -> Array:
+        """The joint positions that an action of zero asks for."""
+        if self.interface.origin == "standing":
+            return self._default_targets
+        if self.interface.origin == "present":
+            return state[:, self._origin] * self._is_acted + self._default_targets
+        return self._pose_at(state[:, self._origin])
+
+    def in_force(self, name: str, inputs: Mapping[str, Array], state: Array) -> Array:
+        """The command as the actor last saw it: on its ramp, if it has one."""
+        if name not in self._ramps:
+            return inputs[name]
+        return state[:, self._ramped[name]] + self._rest[name]
+
+    def _reserve(self, columns: int) -> slice:
+        self.state_size += columns
+        return slice(self.state_size - columns, self.state_size)
+
+    def _next_step(self, state: Array, reference: Reference) -> Array:
+        step, steps = state[:, self._origin] + 1.0, float(len(reference.poses))
+        if reference.loops:
+            return step - self._xp.floor((step + 0.5) / steps) * steps
+        return self._xp.clip(step, 0.0, steps - 1)
+
+    def _pose_at(self, step: Array) -> Array:
+        row = self._xp.astype(self._xp.reshape(step, (-1,)), self._xp.int64)
+        return self._xp.take(self._poses, row, axis=0)
+
+    def _step(self, command: Array, state: Array) -> Array:
+        assert self.phase_column is not None
+        xp, column = self._xp, self.phase_column
+        phase, moving = state[:, column : column + 1], is_moving(xp, command)
+        wave = xp.sin((phase + self._lift_phases) * math.tau)
+        lift = (xp.abs(wave) + wave) * (moving * 0.5)
+        cycle = phase + self._stride_phases
+        # From -1 at lift-off to 1 at touch-down and back, at a steady speed.
+        stride = xp.abs(cycle - xp.floor(cycle) - 0.5) * -4.0 + 1.0
+        strides = [stride * command[:, part : part + 1] for part in range(3)]
+        return xp.concat([lift, *strides, moving, 1.0 - moving], axis=1) @ self._step_actions
+
+
+def is_moving(xp: Any, command: Array) -> Array:
+    """(N, 1): 1.0 where the command asks for motion, 0.0 where it says to stand."""
+    return xp.astype(xp.sum(xp.abs(command), axis=1, keepdims=True) > STANDING, xp.float32)

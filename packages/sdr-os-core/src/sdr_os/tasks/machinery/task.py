@@ -1,0 +1,230 @@
+"""A task: tables of small named terms, and the declarations around them."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar, get_args
+
+import numpy as np
+
+from sdr_os.api import Array, InputError, Robot, Section
+from sdr_os.api.engine import EXACT_STEP
+from sdr_os.api.robot import Sensor as RobotSensor
+from sdr_os.errors import suggest
+from sdr_os.tasks.machinery.actions import Actions
+from sdr_os.tasks.machinery.commands import Command
+from sdr_os.tasks.machinery.course import TERRAIN, Course
+from sdr_os.tasks.machinery.interface import (
+    Block,
+    Clock,
+    History,
+    PolicyInterface,
+    Reading,
+    Reference,
+    ReferencePose,
+    Stepping,
+)
+from sdr_os.tasks.machinery.randomisation import Randomisation
+from sdr_os.tasks.machinery.sensors import Sensor, at_rest
+from sdr_os.tasks.machinery.state import StartTerm, State, Term
+
+Function = TypeVar("Function", bound=Callable[..., Array])
+
+
+def symmetric(term: Function) -> Function:
+    """Mark a term that gives the same value for a motion and for its left-right mirror image."""
+    term.symmetric = True  # type: ignore[attr-defined]
+    return term
+
+
+class Reward:
+    """A term of shape (N,), its weight per second, and the values of its parameters."""
+
+    def __init__(self, term: Callable[..., Array], weight: float, **parameters: Any) -> None:
+        self.term = term
+        self.weight = weight
+        self.parameters = parameters
+
+    def __call__(self, state: State) -> Array:
+        return self.term(state, **self.parameters)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    """Without a test of its own, that of the registered task whose test it must pass."""
+    robot: Robot
+    actor: tuple[Block, ...]
+    """What the policy observes."""
+    critic: Mapping[str, Term] = field(default_factory=dict)
+    """What only the critic sees as well, each of shape (N, columns)."""
+    rewards: Mapping[str, Reward]
+    reward_floor: float | None = None
+    """The least that the terms may add up to. At 0, ending an episode early never pays."""
+    terminations: Mapping[str, Term]
+    """Each gives a boolean (N,)."""
+    metrics: Mapping[str, Term] = field(default_factory=dict)
+    """Figures of shape (N,) whose averages are logged."""
+    commands: Mapping[str, Command] = field(default_factory=dict)
+    sensors: Mapping[str, Sensor] = field(default_factory=dict)
+    """What the actor may read beside the robot's own sensors and the commands."""
+    actions: Actions = field(default_factory=lambda: Actions(within_limits=False))
+    starts: Mapping[str, StartTerm] = field(default_factory=dict)
+    """Each gets the state and the `Pose` so far, and gives a changed one. The first gets the
+    standing pose, after the randomisation and the course have changed it."""
+    disturbances: Mapping[str, Term] = field(default_factory=dict)
+    """Each gives what is added to the base's velocity before a step, (N, 3) in the world."""
+    curricula: Mapping[str, Term] = field(default_factory=dict)
+    """Each gives the level (N,) that `state.levels[name]` takes if the episode ends now."""
+    groups: Mapping[str, Term] = field(default_factory=dict)
+    """Further observation groups (N, columns), for a learner that asks for them by name."""
+    bodies: tuple[str, ...] = ()
+    """The bodies, sites and feet that terms read with `state.body`."""
+    collisions: Literal["feet", "all"] = "feet"
+    """Which shapes touch the ground in training."""
+    self_collision: bool | tuple[tuple[str, str], ...] = False
+    """Whether the robot's own parts collide in training; or which pairs of bodies do."""
+    randomisation: Randomisation = field(default_factory=Randomisation)
+    smoothing: float = 0.0
+    """The share of the previous action that stays in the next one."""
+    stepping: Stepping | None = None
+    """A pattern that the actor corrects. It runs only if the actor has a `Clock`."""
+    course: Course | None = None
+    """None for level ground."""
+    episode_seconds: float = 10.0
+    control_dt: float = 0.02
+    substeps: int = 2
+    """Physics steps in a control step: the decimation."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """More for the exported file's metadata, in JSON's types."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Learning settings that suit this task on this robot, by dotted name."""
+
+    def __post_init__(self) -> None:
+        if not self.rewards:
+            raise InputError("the task has no reward terms.")
+        for name, reward in self.rewards.items():
+            if not isinstance(reward, Reward):
+                raise InputError(f"'{name}' is not a Reward.", f"Write Reward({name}, weight).")
+        if self.control_dt <= 0 or round(self.control_dt / EXACT_STEP, 6) % 1:
+            raise InputError(f"control_dt is {self.control_dt}, not a multiple of 2 ms.")
+        if self.collisions not in ("feet", "all"):
+            raise InputError(f"collisions is {self.collisions!r}.", 'Write "feet" or "all".')
+        self._check_names()
+        self.actions.check(self.robot)
+        try:
+            json.dumps(dict(self.metadata), allow_nan=False)
+        except (TypeError, ValueError) as error:
+            fix = "Use numbers, text, lists and dicts. An array has `tolist()`."
+            raise InputError(f"the metadata cannot be written as JSON: {error}.", fix) from error
+
+    @property
+    def all_starts(self) -> dict[str, StartTerm]:
+        course = {TERRAIN: self.course.start()} if self.course else {}
+        return self.randomisation.starts() | course | {**self.starts}
+
+    @property
+    def all_disturbances(self) -> dict[str, Term]:
+        return self.randomisation.disturbances() | {**self.disturbances}
+
+    @property
+    def all_curricula(self) -> dict[str, Term]:
+        return ({TERRAIN: self.course.curriculum()} if self.course else {}) | {**self.curricula}
+
+    def with_rewards(self, /, **rewards: Reward) -> Self:
+        """A copy with these terms added, or in place of those with the same names."""
+        return replace(self, rewards={**self.rewards, **rewards})
+
+    def reweighted(self, /, **weights: float) -> Self:
+        """A copy with new weights for existing terms. A weight of 0 removes its term."""
+        rewards = dict(self.rewards)
+        for name, weight in weights.items():
+            if name not in rewards:
+                raise InputError(f"the task has no reward '{name}'.", suggest(name, self.rewards))
+            rewards[name] = Reward(rewards[name].term, weight, **rewards[name].parameters)
+        return replace(self, rewards={name: each for name, each in rewards.items() if each.weight})
+
+    def with_command(self, name: str, command: Command, scale: float = 1.0) -> Self:
+        """A copy with one more command, which the actor sees and the exported file takes."""
+        actor = (*self.actor, Reading(name=name, scale=scale))
+        return replace(self, commands={**self.commands, name: command}, actor=actor)
+
+    def with_sensor(self, name: str, sensor: Sensor, scale: float = 1.0) -> Self:
+        """A copy with one more sensor, which the actor sees and the exported file takes."""
+        actor = (*self.actor, Reading(name=name, scale=scale))
+        return replace(self, sensors={**self.sensors, name: sensor}, actor=actor)
+
+    def interface(self) -> PolicyInterface:
+        """The actor's declaration with this robot's figures; refused if no robot could run it."""
+        robot, actions, inputs = self.robot, self.actions, self._inputs()
+        return PolicyInterface(
+            inputs=inputs,
+            ramps={
+                name: command.ramp(self.control_dt)
+                for name, command in self.commands.items()
+                if command.ramp_seconds and name in inputs
+            },
+            blocks=self.actor,
+            default_targets=tuple(joint.default for joint in robot.joints),
+            action_scale=actions.scales(robot),
+            smoothing=self.smoothing,
+            stepping=self._stepping() if "command" in inputs else None,
+            control_dt=self.control_dt,
+            acted=actions.indices(robot) if actions.joints else None,
+            origin=actions.origin,
+            limits=tuple(joint.limits for joint in robot.joints) if actions.within_limits else None,
+            sensors={name: each.meaning for name, each in self.sensors.items() if name in inputs},
+            metadata=dict(self.metadata),
+        )
+
+    wiring = interface
+    """Its name in release 0.1.0."""
+
+    def _inputs(self) -> dict[str, tuple[float, ...]]:
+        """Each raw input's value at rest."""
+        own: dict[str, Command | Sensor] = {**self.commands, **self.sensors}
+        known = at_rest(self.robot) | {name: each.rest for name, each in own.items()}
+        names = [name for block in self.actor if (name := self._input_of(block))]
+        for name in [name for name in names if name not in known]:
+            raise InputError(
+                f"the observation '{name}' cannot be exported: no sensor gives it.",
+                f"The actor may see {', '.join(known)}. Declare anything else as a Sensor, "
+                "or give it to the critic.",
+            )
+        if not self.actor:
+            raise InputError("the actor observes nothing.", 'Give it Reading(name="joint_pos").')
+        names += ["joint_pos"] if self.actions.origin == "present" else []
+        return {name: known[name] for name in names}
+
+    def _input_of(self, block: object) -> str | None:
+        if not isinstance(block, Section):
+            raise InputError(
+                f"the observation '{getattr(block, '__name__', block)}' cannot be exported.",
+                "The actor takes blocks such as Reading. Put code in a Sensor, or in the critic.",
+            )
+        if isinstance(block, ReferencePose) and not isinstance(self.actions.origin, Reference):
+            raise InputError("the actor sees a ReferencePose, and the actions have no Reference.")
+        if isinstance(block, Reading | History):
+            return block.name
+        return "command" if isinstance(block, Clock) and "command" in self.commands else None
+
+    def _stepping(self) -> Stepping | None:
+        """In units of this task's actions."""
+        if not (self.stepping and any(isinstance(block, Clock) for block in self.actor)):
+            return None
+        if self.actions.origin == "present":
+            fix = "Set stepping=None."
+            raise InputError("a stepping pattern cannot be added to the present positions.", fix)
+        acted = list(self.actions.indices(self.robot))
+        factors = self.robot.per_joint("action_scale")[acted] / self.actions.scales(self.robot)
+        pattern = np.array(self.stepping.actions)[:, acted] * factors
+        return self.stepping.model_copy(update={"actions": tuple(map(tuple, pattern.tolist()))})
+
+    def _check_names(self) -> None:
+        for name, sensor in self.sensors.items():
+            if not isinstance(sensor, Sensor):
+                raise InputError(f"'{name}' is not a Sensor.", "Write Sensor(term=..., rest=...).")
+            if name in (*self.commands, *get_args(RobotSensor), "state"):
+                raise InputError(f"the sensor '{name}' has the name of another input.")
+        for name in {"policy", "critic"} & {*self.groups}:
+            raise InputError(f"every task has the observation group '{name}'.", "Rename yours.")

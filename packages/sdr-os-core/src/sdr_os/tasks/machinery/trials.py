@@ -1,0 +1,170 @@
+"""Running an exported policy in a batch of trials, and recording what happens."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sdr_os.api import Dynamics, Exam, InputError, Pose, Readings, Scene, Terrain
+from sdr_os.api.engine import EXACT_STEP
+from sdr_os.math.arrays import NumpyArrays
+from sdr_os.sim import Sensors
+from sdr_os.tasks.machinery.bodies import Tracked
+from sdr_os.tasks.machinery.scenes import scene_for
+from sdr_os.tasks.machinery.sensors import Sensor
+from sdr_os.tasks.machinery.state import State, Term
+from sdr_os.tasks.machinery.validation import tried
+
+SCREEN_STEP = 0.01
+PUSH_TIME = 1.0
+
+Recording = dict[str, NDArray[Any]]
+"""Every field of `Readings`, "targets" and each recorded term, as (steps, trials, ...)."""
+Commands = Mapping[str, ArrayLike]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """N trials. All arrays are NumPy's."""
+
+    seconds: float
+    start: Pose
+    """Such as `standing_pose(robot, N)`."""
+    dynamics: Dynamics | None = None
+    """Such as a `Randomisation` draws. By default, ideal motors and joints."""
+    commands: Commands | Callable[[float, Recording], Commands] = field(default_factory=dict)
+    """(N, parts) by name: fixed, or chosen from each step's time and readings. Others rest."""
+    noise: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """By sensor, the half width of uniform noise: one for all, or (N,)."""
+    push: NDArray[np.float64] | None = None
+    """(N, 3) added to the base's velocity after one second, in the frame of its heading."""
+    terrain: Terrain | None = None
+    self_collision: bool = True
+    bodies: tuple[str, ...] = ()
+    """Those that recorded terms read. The task's own are there too, if the task is known."""
+    record: Mapping[str, Term] = field(default_factory=dict)
+    """Terms to evaluate after each step. Their state has no actions, phase or reference."""
+    until: Callable[[Recording], bool] | None = None
+    """Ends all trials early, given a step's readings."""
+
+
+def run_trials(exam: Exam, trials: Trials) -> Recording:
+    """Run the exported policy in exact physics; in a screen, in training's."""
+    count, random = len(trials.start.joint_pos), np.random.default_rng(exam.seed)
+    bodies = Tracked.of(exam.robot, (*trials.bodies, *(exam.task.bodies if exam.task else ())))
+    scene, dynamics = _scene(exam, trials, bodies), trials.dynamics or Dynamics.nominal(count)
+    if len(dynamics.delay) != count:
+        raise InputError(f"{count} trials have the dynamics of {len(dynamics.delay)} robots.")
+    engine, terms = exam.build_engine(scene), _Terms(exam, trials, scene, bodies)
+    arrays, dt = engine.arrays, scene.control_dt
+    start = Pose(**{name: arrays.asarray(value) for name, value in vars(trials.start).items()})
+    engine.set_dynamics(dynamics)
+    engine.reset(arrays.asarray(np.ones(count, dtype=bool)), start)
+
+    imperfect, noise = Sensors(dynamics, NumpyArrays()), {**terms.noise, **trials.noise}
+    frames, frame, memory = [], engine.readings.on_host(arrays), exam.controller.start(count)
+    terms.begin(frame)
+    for step in range(max(1, round(trials.seconds / dt))):
+        asked = trials.commands(step * dt, frame) if callable(trials.commands) else trials.commands
+        commands = terms.command(asked)
+        sensed = {**frame, **imperfect.measure(frame), **terms.sense(), **commands}
+        for name, width in noise.items():
+            spread = np.reshape(width, (-1, 1)) * random.uniform(-1, 1, sensed[name].shape)
+            sensed[name] = sensed[name] + spread
+        targets, memory = exam.controller(sensed, memory)
+        if trials.push is not None and step == round(PUSH_TIME / dt):
+            engine.push(arrays.asarray(_by_heading(frame["base_quat"], trials.push)))
+        engine.step(arrays.asarray(targets))
+        frame = engine.readings.on_host(arrays)
+        frames.append({**frame, "targets": targets, **terms.record(frame)})
+        if trials.until and trials.until(frame):
+            break
+    return {name: np.stack([each[name] for each in frames]) for name in frames[0]}
+
+
+def heading(quat: NDArray[Any]) -> NDArray[np.float64]:
+    """The angle from +x to where each base looks, seen from above."""
+    w, x, y, z = quat.T
+    return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
+
+
+def _by_heading(quat: NDArray[Any], vector: NDArray[np.float64]) -> NDArray[np.float64]:
+    turned = (vector[:, 0] + 1j * vector[:, 1]) * np.exp(1j * heading(quat))
+    return np.stack([turned.real, turned.imag, vector[:, 2]], axis=1)
+
+
+def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
+    dt, exact = exam.controller.metadata["control_dt"], exam.stage != "screen"
+    training = None if exact or not exam.task else scene_for(exam.task, 1, 1)
+    return Scene(
+        robot=exam.robot,
+        envs=len(trials.start.joint_pos),
+        control_dt=dt,
+        substeps=max(1, round(dt / (EXACT_STEP if exact else SCREEN_STEP))),
+        exact=exact,
+        collisions=training.collisions if training else None,
+        self_collision=trials.self_collision and (training.self_collision if training else exact),
+        bodies=bodies.carriers,
+        terrain=trials.terrain,
+        threads=exam.threads,
+    )
+
+
+class _Terms:
+    """The task's sensors and the recorded terms, on a copy of the engine's readings."""
+
+    def __init__(self, exam: Exam, trials: Trials, scene: Scene, bodies: Tracked) -> None:
+        metadata, arrays = exam.controller.metadata, NumpyArrays()
+        known: Mapping[str, Sensor] = exam.task.sensors if exam.task else {}
+        for name in sorted(metadata.get("sensors", {}).keys() - known.keys()):
+            raise InputError(
+                f"the policy reads the sensor '{name}', and nothing provides it.",
+                "Give --test a file whose `build` or `derive` declares that sensor.",
+            )
+        self._sensors = {name: known[name] for name in metadata.get("sensors", {})}
+        self.noise = {name: sensor.noise for name, sensor in self._sensors.items() if sensor.noise}
+        self._recorded, self._readings = trials.record, Readings.allocate(scene, arrays)
+        self._rest = metadata.get("inputs_at_rest", {})
+        self._is_used = bool(self._sensors or trials.record)
+        self._commands = {
+            name: arrays.zeros(scene.envs, len(ranges)) + self._rest.get(name, 0.0)
+            for name, ranges in metadata.get("input_ranges", {}).items()
+        }
+        robot, dt, terrain = scene.robot, scene.control_dt, scene.terrain
+        self._state = State(robot, self._readings, arrays, self._commands, dt, terrain, bodies)
+
+    def begin(self, frame: Recording) -> None:
+        if self._is_used:
+            self._read(frame)
+            self._state.restart(np.zeros((len(self._state.time), 1)))
+
+    def command(self, asked: Commands) -> Recording:
+        """The commands in full. One for all trials will do."""
+        count, full = len(self._state.time), {}
+        for name, values in asked.items():
+            parts = len(self._rest[name]) if name in self._rest else np.atleast_1d(values).shape[-1]
+            if np.shape(values) not in ((parts,), (1, parts), (count, parts)):
+                raise InputError(
+                    f"the test gives the command '{name}' the shape {np.shape(values)}.",
+                    f"It must be ({count}, {parts}).",
+                )
+            self._commands[name] = full[name] = np.broadcast_to(values, (count, parts))
+        return full
+
+    def sense(self) -> Recording:
+        return {
+            name: tried(f"the sensor '{name}'", sensor.term, self._state, len(sensor.rest))
+            for name, sensor in self._sensors.items()
+        }
+
+    def record(self, frame: Recording) -> Recording:
+        if self._is_used:
+            self._read(frame)
+            self._state.refresh()
+        return {name: np.array(term(self._state)) for name, term in self._recorded.items()}
+
+    def _read(self, frame: Recording) -> None:
+        for name, values in frame.items():
+            getattr(self._readings, name)[...] = values

@@ -1,0 +1,130 @@
+"""Trying every term once, so that a faulty one is named before training."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sdr_os.api import Array, Arrays, InputError, Pose, Scene
+from sdr_os.errors import SdrError
+from sdr_os.math.arrays import NumpyArrays
+from sdr_os.sim.mujoco_scene import GROUND, compile_scene
+from sdr_os.tasks.machinery.ground import Ground
+from sdr_os.tasks.machinery.state import State, Term
+from sdr_os.tasks.machinery.task import Task
+
+STARTS_CHECKED = 256
+DEEPEST_START = 0.15
+"""As a share of the standing height. Contacts are soft, and push a foot out from that far."""
+
+
+def check_terms(task: Task, state: State) -> None:
+    """All but the critic's, the groups and the starts, which the functions below check."""
+    flat: dict[str, Mapping[str, Term]] = {
+        "reward": task.rewards,
+        "metric": task.metrics,
+        "curriculum": task.all_curricula,
+    }
+    for kind, table in flat.items():
+        for name, term in table.items():
+            tried(f"the {kind} '{name}'", term, state)
+    for name, term in task.terminations.items():
+        if (dtype := tried(f"the termination '{name}'", term, state).dtype) != state.xp.bool:
+            raise InputError(f"the termination '{name}' must be boolean, not {dtype}.")
+    for name, term in task.disturbances.items():
+        tried(f"the disturbance '{name}'", term, state, 3)
+    for name, sensor in task.sensors.items():
+        tried(f"the sensor '{name}'", sensor.term, state, len(sensor.rest))
+    for name, command in task.commands.items():
+        if command.draw:
+            tried(f"the command '{name}'", command.draw, state, len(command.rest))
+
+
+def widths(kind: str, table: Mapping[str, Term], state: State) -> dict[str, int]:
+    return {x: tried(f"{kind} '{x}'", term, state, "columns").shape[1] for x, term in table.items()}
+
+
+def tried(label: str, term: Term, state: State, *columns: int | str) -> Array:
+    """The term's value, which must have the shape (N, *columns). A word stands for any number."""
+    value, envs = _called(label, term, state), state.gyro.shape[0]
+    shape, wanted = tuple(getattr(value, "shape", ())), (envs, *columns)
+    fits = (found == n or isinstance(n, str) for found, n in zip(shape, wanted, strict=False))
+    if len(shape) != len(wanted) or not all(fits):
+        raise InputError(
+            f"{label} has the shape {shape} for {envs} environments.",
+            f"It must be ({envs}, {columns[0]})."
+            if columns
+            else f"It must be ({envs},): sum over axis 1, or pick a column.",
+        )
+    return value
+
+
+def check_starts(task: Task, state: State, standing: Pose, arrays: Arrays) -> None:
+    """`standing` is in buffers that the terms may change."""
+    pose = standing
+    for name, term in task.all_starts.items():
+        label = f"the start '{name}'"
+        if not isinstance(changed := _called(label, term, state, pose), Pose):
+            fix = "Return the pose: dataclasses.replace(pose, joint_pos=...)."
+            raise InputError(f"{label} gives {type(changed).__name__}, not a Pose.", fix)
+        for part in fields(Pose):
+            buffer, value = getattr(pose, part.name), getattr(changed, part.name)
+            shape, whole = tuple(getattr(value, "shape", ())), tuple(buffer.shape)
+            if not (isinstance(value, int | float) or shape in (whole, whole[1:])):
+                fix = f"It must be {whole} or {whole[1:]}, from `state.constant` if it is fixed."
+                raise InputError(f"{label} gives a {part.name} of the shape {shape}.", fix)
+            buffer[...] = value
+    if task.starts:
+        names = " or ".join(f"'{name}'" for name in task.starts)
+        drawn = {name: arrays.to_numpy(x)[:STARTS_CHECKED] for name, x in vars(pose).items()}
+        _check_poses(f"the start {names}", task, Pose(**drawn))
+
+
+def _check_poses(label: str, task: Task, poses: Pose) -> None:
+    for name, values in vars(poses).items():
+        if not np.isfinite(values).all():
+            raise InputError(f"{label} gives a {name} that is NaN or infinite.")
+    if not task.robot.base:
+        return
+    if not np.allclose(np.linalg.norm(poses.base_quat, axis=1), 1, atol=0.01):
+        raise InputError(f"{label} gives a base_quat that is not of length 1.")
+    depths, bodies = zip(*_deepest(task, poses), strict=True)
+    if sunk := np.count_nonzero(np.array(depths) > DEEPEST_START * task.robot.height):
+        raise InputError(
+            f"{label} puts the robot inside the ground in {sunk} of {len(depths)} draws: "
+            f"'{bodies[np.argmax(depths)]}' is up to {100 * max(depths):.0f} cm below it.",
+            "Raise base_pos, and let the robot drop.",
+        )
+
+
+def _deepest(task: Task, poses: Pose) -> list[tuple[float, str]]:
+    """For each pose, how far its lowest shape is below the ground, and that shape's body."""
+    robot, found = task.robot, []
+    model = compile_scene(Scene(robot=robot, envs=1, control_dt=0.02, substeps=1, exact=True))
+    data, floor = mujoco.MjData(model), model.geom(GROUND).id
+    shapes = np.flatnonzero(
+        (model.geom_bodyid > 0) & (model.geom_contype | model.geom_conaffinity > 0)
+    )
+    joints = [model.joint(name).qposadr[0] for name in (*robot.joint_names, *robot.passive)]
+    ground = task.course and Ground(task.course.terrain, NumpyArrays())
+    for row in range(len(poses.base_pos)):
+        data.qpos[:7] = *poses.base_pos[row], *poses.base_quat[row]
+        data.qpos[joints] = *poses.joint_pos[row], *poses.passive_pos[row]
+        mujoco.mj_kinematics(model, data)
+        heights = np.array(
+            [mujoco.mj_geomDistance(model, data, x, floor, 1e3, None) for x in shapes]
+        )
+        heights -= ground.under(data.geom_xpos[shapes]) if ground else 0.0
+        found.append((-heights.min(), model.body(model.geom_bodyid[shapes[heights.argmin()]]).name))
+    return found
+
+
+def _called(label: str, term: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return term(*arguments)
+    except SdrError as error:
+        raise InputError(f"{label} failed: {error.cause}", error.fix) from error
+    except Exception as error:
+        raise InputError(f"{label} raised {type(error).__name__}: {error}") from error
