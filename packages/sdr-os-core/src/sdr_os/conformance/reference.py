@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Layers, Networks
+from sdr_os.api import Array, Layers, Networks
 from sdr_os.config.settings import PpoSettings
 
 Values = NDArray[np.float64]
@@ -36,7 +36,7 @@ class Perceptron:
         self._smooth = activation == "elu"
 
     @property
-    def layers(self) -> Layers:
+    def layers(self) -> tuple[tuple[Array, Array], ...]:
         return tuple(zip(self.weights[::2], self.weights[1::2], strict=True))
 
     def forward(self, x: Values) -> Values:
@@ -101,7 +101,7 @@ def reference_update(
     divergence through every epoch. `axes` are the actor's and the critic's.
     """
     actor, critic = Actor(networks), Perceptron(networks.critic, networks.activation)
-    log_std = networks.log_std.astype(np.float64)
+    log_std: Array = networks.log_std.astype(np.float64)
     seen = (experience.observations - networks.mean) / (np.sqrt(networks.variance) + 0.01)
     values = critic.forward(seen)[..., 0]
     returns = _returns(experience, values, settings).ravel()

@@ -93,7 +93,7 @@ class Scale(leather.Scale):
                 return f"{value / size:.5g}{suffix}"
         return f"{value:.5g}"
 
-    def _covering(self, low: float, high: float) -> NDArray[np.float64]:
+    def _covering(self, low: float, high: float) -> NDArray[np.floating]:
         if math.isclose(low, high, rel_tol=1e-3, abs_tol=1e-12):
             margin = abs(low) / 2 if abs(low) > 1e-12 else 0.5
             low, high = low - margin, high + margin
@@ -108,7 +108,7 @@ class Scale(leather.Scale):
 class LogScale(Scale):
     """For positive values. One axis then holds both seconds and minutes."""
 
-    def _covering(self, low: float, high: float) -> NDArray[np.float64]:
+    def _covering(self, low: float, high: float) -> NDArray[np.floating]:
         powers = np.arange(math.floor(math.log10(low)) - 1, math.log10(high) + 2)
         marks = np.outer(10.0**powers, [1, 2, 5]).ravel()
         return marks[np.searchsorted(marks, low) - 1 : np.searchsorted(marks, high) + 1]
@@ -132,7 +132,7 @@ class _Dot(_WithoutLegend, leather.Dots):
 
 def _points(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
     """(N, 2). Averages over neighbours keep a long run's report small."""
-    points = np.array([x, y], dtype=float).T
+    points: NDArray[np.float64] = np.array([x, y], dtype=float).T
     points = points[np.isfinite(points).all(axis=1)].clip(-LARGEST, LARGEST)
     if len(points) <= MOST_POINTS:
         return points
