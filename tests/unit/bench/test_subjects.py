@@ -26,8 +26,10 @@ def described(name, settings):
     ],
 )
 def test_a_setting_counts_for_the_cases_that_use_it(small, change, users):
-    changed = small | change
-    assert {n for n in cases.CASES if described(n, small) != described(n, changed)} == users
+    # Each description makes a plan, and one for `walk` works out a gait.
+    old, new = (cases.plan_for(small | {"task": "balance"} | each) for each in ({}, change))
+    kinds = cases.CASES.items()
+    assert {name for name, kind in kinds if describe(kind, old) != describe(kind, new)} == users
 
 
 def test_only_what_differs_from_the_defaults_is_listed(small):
