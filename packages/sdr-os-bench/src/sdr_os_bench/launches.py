@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -52,8 +53,12 @@ def launch(
     settings: Mapping[str, Any],
     stop: Callable[[RunFolder, float], bool] = lambda *_: False,
     variables: Mapping[str, str] | None = None,
+    keep: Path | None = None,
 ) -> Launch:
-    """Train in a throwaway folder, until the run ends or `stop(folder, seconds)` is true."""
+    """Train in a throwaway folder, until the run ends or `stop(folder, seconds)` is true.
+
+    A run that finishes is then moved to `keep`, if that is given.
+    """
     with TemporaryDirectory(prefix="sdr-os-bench-") as scratch:
         folder, log = RunFolder(Path(scratch, "run")), Path(scratch, "log")
         command = [sys.executable, "-P", "-m", "sdr_os", "train", "--out", str(folder.path)]
@@ -72,7 +77,10 @@ def launch(
         receipt = Receipt.read(folder.receipt) if folder.receipt.exists() else None
         if receipt and receipt.passed:
             seconds = folder.onnx.stat().st_mtime - began
-        return Launch(seconds=seconds, receipt=receipt, rows=_rows(folder, began), peak_memory=peak)
+        rows = _rows(folder, began)
+        if keep and receipt:
+            shutil.move(folder.path, keep)
+        return Launch(seconds=seconds, receipt=receipt, rows=rows, peak_memory=peak)
 
 
 def _watch(process: subprocess.Popen[bytes], stop: Callable[[], bool]) -> tuple[bool, int]:

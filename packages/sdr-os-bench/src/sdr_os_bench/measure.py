@@ -32,9 +32,9 @@ def measure(name: str, settings: Overrides, *, processes: int, seconds: float) -
         case = kind(settings)
         with case.setup.working():
             case.warm_up()
-            samples.append(_sample(case, seconds))
+            samples.append(sample(case, seconds))
     with case.setup.working():
-        return _record(name, case, [[1e3 * each for each in some] for some in samples])
+        return record(name, case, [[1e3 * each for each in some] for some in samples])
 
 
 def this_host() -> Host:
@@ -50,25 +50,25 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def _sample(case: Case, seconds: float) -> list[float]:
+def sample(case: Case, seconds: float) -> list[float]:
     samples, end = list[float](), perf_counter() + seconds
     while len(samples) < FEWEST_TURNS or perf_counter() < end:
         samples.append(case.sample())
     return samples[:MOST_SAMPLES]
 
 
-def _record(name: str, case: Case, samples_ms: list[list[float]]) -> Benchmark:
+def record(name: str, case: Case, samples_ms: list[list[float]]) -> Benchmark:
     device, performance = case.setup.device, Performance.of(samples_ms, case.work())
     correctness = Correctness.of(case.check())
     # The ceilings' large arrays must not count as the case's memory.
-    record = DeviceRecord.of(device)
+    used = DeviceRecord.of(device)
     counted = performance.work.flops is not None
     ceilings = roofline.measure_ceilings(case.arrays, case.dtype) if counted else None
     return Benchmark(
         kernel_name=name,
         timestamp=now(),
         compute_path="mock" if device.mock else "real",
-        device=record,
+        device=used,
         on_device=case.learns or case.plan.engine.devices is not None or device.kind == "cpu",
         host=this_host(),
         config=Config(**describe(type(case), case.plan), dtype=case.dtype, seeds=case.seeds),

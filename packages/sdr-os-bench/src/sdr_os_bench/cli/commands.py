@@ -12,7 +12,7 @@ from typer import Argument, Option
 from sdr_os.cli.output import JsonFlag, out, print_json, print_table, stdout_reserved
 from sdr_os.errors import InputError
 from sdr_os_bench import THRESHOLD
-from sdr_os_bench.cli import targets
+from sdr_os_bench.cli import prove, targets
 from sdr_os_bench.cli.options import (
     GATE_ROUNDS,
     GATE_SECONDS,
@@ -34,6 +34,7 @@ SUMMARY = "Measure speed, and hold it to a baseline."
 
 bench = typer.Typer(help=SUMMARY, no_args_is_help=True)
 bench.add_typer(targets.target, name="target")
+bench.command()(prove.prove)
 
 BASELINES = Path("baselines")
 BaselinesOption = Annotated[Path, Option(metavar="DIR", help="Where baselines are kept.")]
