@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import sdr_os
 from sdr_os.cli.app import main
+from sdr_os.plugins.registry import installed
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -82,3 +83,33 @@ def makers_robots():
     if not SHARED_ROBOTS.is_dir():
         pytest.skip("the makers' robot files are not beside this checkout")
     return SHARED_ROBOTS
+
+
+class Lifted:
+    """MuJoCo behind torch buffers, so that the task runs in torch without compiling Genesis."""
+
+    def __init__(self, scene, arrays):
+        self.arrays, self._inner = arrays, installed().engines["mujoco"].create(scene, None)
+        self.readings = self._inner.readings.allocate(scene, arrays)
+        self.set_dynamics = self._inner.set_dynamics
+
+    def reset(self, mask, pose):
+        host = {name: self.arrays.to_numpy(array) for name, array in vars(pose).items()}
+        self._inner.reset(self.arrays.to_numpy(mask), type(pose)(**host))
+        self._read()
+
+    def push(self, velocity):
+        self._inner.push(self.arrays.to_numpy(velocity))
+
+    def step(self, targets):
+        self._inner.step(self.arrays.to_numpy(targets))
+        self._read()
+
+    def _read(self):
+        for name, buffer in vars(self.readings).items():
+            buffer[...] = self.arrays.asarray(getattr(self._inner.readings, name))
+
+
+@pytest.fixture
+def lifted():
+    return Lifted

@@ -39,17 +39,17 @@ def reach(state: State, tolerance: float) -> Array:
     return state.xp.exp(-miss(state) / tolerance)
 
 
-def on_three_legs(state: State, enough: float = 0.15) -> Array:
-    """1 when each of the other feet carries `enough` of the robot's weight."""
-    loads = [state.foot_force[:, i] for i, foot in enumerate(state.robot.feet) if foot.name != PAW]
-    least = state.xp.min(state.xp.stack(loads), axis=0) / (9.81 * state.robot.mass)
-    return state.xp.clip(least / enough, 0.0, 1.0)
+def on_three_legs(state: State) -> Array:
+    """True when the other feet are down and the paw is not."""
+    wanted = state.constant([foot.name != PAW for foot in state.robot.feet]) > 0
+    return state.xp.all(state.foot_contact == wanted, axis=1)
 
 
-def lifting(state: State) -> Array:
-    """How far the other feet are off the ground, m."""
-    others = state.constant([foot.name != PAW for foot in state.robot.feet])
-    return state.xp.clip(state.foot_height, 0.0, None) @ others
+def off_centre(state: State) -> Array:
+    """How far the base is from the middle of the other feet, seen from above, m."""
+    feet = [state.foot_pos[:, i, :2] for i, foot in enumerate(state.robot.feet) if foot.name != PAW]
+    error = state.position[:, :2] - sum(feet) / len(feet)
+    return state.xp.sqrt(state.xp.sum(error**2, axis=1))
 
 
 def build(robot: Robot) -> Task:
@@ -68,10 +68,11 @@ def build(robot: Robot) -> Task:
         ),
         critic={"velocity": lambda state: state.velocity},
         rewards={
+            "alive": Reward(terms.alive, 1.0),
             "near": Reward(reach, 2.0, tolerance=0.15),
             "there": Reward(reach, 2.0, tolerance=0.03),
             "on_three_legs": Reward(on_three_legs, 2.0),
-            "lifting": Reward(lifting, -20.0),
+            "off_centre": Reward(off_centre, -15.0),
             "tilt": Reward(terms.tilt, -5.0),
             "action_change": Reward(terms.action_change, -0.02),
         },
@@ -95,15 +96,14 @@ def test(exam: Exam) -> Verdict:
         commands={"paw": np.random.default_rng(exam.seed).uniform(low, high, (20, 3))},
         noise=WORLD.noise,
         bodies=(PAW,),
-        record={"miss": miss, "down": lambda state: state.foot_contact, "fallen": terms.fallen},
+        record={"miss": miss, "three": on_three_legs, "fallen": terms.fallen},
     )
     trace = run_trials(exam, trials)
     misses = trace["miss"][-50:].max(axis=0)
-    wrong_feet = trace["down"][-50:] != [foot.name != PAW for foot in exam.robot.feet]
     fell = trace["fallen"] | (trace["grounded"] > 0)
     checks = (
         Check("miss, 19th best of 20", "holding", np.sort(misses)[18], 0.03, "m"),
-        Check("time not on three legs", "holding", wrong_feet.any(axis=2).mean(), 0.05),
+        Check("time not on three legs", "holding", 1 - trace["three"][-50:].mean(), 0.05),
         Check("falls", "holding", fell.any(axis=0).sum(), 0),
         Check("legs that touch", "holding", trace["self_contact"].any(axis=0).sum(), 0),
     )

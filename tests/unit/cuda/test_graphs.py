@@ -132,36 +132,11 @@ def test_running_out_of_memory_while_recording_stays_that(fake):
         captured()
 
 
-class Lifted:
-    """MuJoCo behind torch buffers, so that the task runs in torch without compiling Genesis."""
-
-    def __init__(self, scene, arrays):
-        self.arrays, self._inner = arrays, installed().engines["mujoco"].create(scene, None)
-        self.readings = self._inner.readings.allocate(scene, arrays)
-        self.set_dynamics = self._inner.set_dynamics
-
-    def reset(self, mask, pose):
-        host = {name: self.arrays.to_numpy(array) for name, array in vars(pose).items()}
-        self._inner.reset(self.arrays.to_numpy(mask), type(pose)(**host))
-        self._read()
-
-    def push(self, velocity):
-        self._inner.push(self.arrays.to_numpy(velocity))
-
-    def step(self, targets):
-        self._inner.step(self.arrays.to_numpy(targets))
-        self._read()
-
-    def _read(self):
-        for name, buffer in vars(self.readings).items():
-            buffer[...] = self.arrays.asarray(getattr(self._inner.readings, name))
-
-
-def train(name, arrays, precision=torch.float32):
+def train(lifted, name, arrays, precision=torch.float32):
     descriptor = installed().tasks[name]
     task = descriptor.build(installed().robots[descriptor.robot].load())
     settings = Settings(training={"horizon": 4}, ppo={"epochs": 2, "minibatches": 2})
-    environment = TaskEnvironment(task, Lifted(scene_for(task, 8, 1), arrays), seed=0)
+    environment = TaskEnvironment(task, lifted(scene_for(task, 8, 1), arrays), seed=0)
     mirror = find_mirror(task) if name == "walk" else None
     networks = initial_networks(environment, settings.network, mirror, seed=0)
     device = TorchDevice(kind="test", name="test", arrays=arrays, precision=precision)
@@ -172,16 +147,16 @@ def train(name, arrays, precision=torch.float32):
 
 
 @pytest.mark.parametrize("task", ["walk", "walk-rough", "balance"])
-def test_training_through_graphs_gives_the_eager_weights(arrays, task):
-    weights, statistics = train(task, arrays)
-    eager_weights, eager_statistics = train(task, TorchArrays(arrays.device))
+def test_training_through_graphs_gives_the_eager_weights(lifted, arrays, task):
+    weights, statistics = train(lifted, task, arrays)
+    eager_weights, eager_statistics = train(lifted, task, TorchArrays(arrays.device))
     assert statistics == pytest.approx(eager_statistics, abs=1e-5)
     for name, array in eager_weights.items():
         np.testing.assert_allclose(weights[name], array, atol=1e-5, err_msg=name)
 
 
-def test_bf16_changes_the_arithmetic_and_keeps_the_weights_float32(arrays):
-    rounded, _ = train("balance", arrays, torch.bfloat16)
-    plain, _ = train("balance", arrays)
+def test_bf16_changes_the_arithmetic_and_keeps_the_weights_float32(lifted, arrays):
+    rounded, _ = train(lifted, "balance", arrays, torch.bfloat16)
+    plain, _ = train(lifted, "balance", arrays)
     assert rounded["actor.0.weight"].dtype == np.float32
     assert 0 < np.abs(rounded["actor.0.weight"] - plain["actor.0.weight"]).mean() < 0.01

@@ -43,6 +43,7 @@ class InterruptedRunError(SdrError):
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The nearest valid choice as a question, or all of them when none is near."""
     ordered = sorted(choices)
-    if nearest := get_close_matches(name.lower(), ordered, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    by_lower = {choice.lower(): choice for choice in ordered}
+    if nearest := get_close_matches(name.lower(), by_lower, n=1):
+        return f"Did you mean '{by_lower[nearest[0]]}'?"
     return f"Choose from: {', '.join(ordered)}." if ordered else "None is installed."

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from sdr_os.api import Exam
-from sdr_os.evaluation import rough
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import terrain, walk_rough
+from sdr_os.tasks.builtin import rough_test as rough
 from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.ground import Ground
 from sdr_os.tasks.machinery.scenes import scene_for
 
 
@@ -31,7 +32,7 @@ def test_the_tests_ground_has_the_stated_obstacles_and_changes_with_the_seed():
 
 
 def test_robots_start_on_level_ground_at_the_height_that_terms_see(task):
-    ground, starts = terrain.Ground(task.course.terrain, NumpyArrays()), task.course.starts
+    ground, starts = Ground(task.course.terrain, NumpyArrays()), task.course.starts
     for offset in ([0, 0, 0], [0.3, 0.2, 0], [-0.3, -0.2, 0]):
         assert ground.under(starts + offset) == pytest.approx(starts[..., 2], abs=0.01)
     assert starts[-1, :, 2].max() > 5 * starts[0, :, 2].max() > 0
@@ -71,6 +72,6 @@ def test_a_robot_that_stands_still_crosses_nothing(task):
 
 
 def test_the_playground_is_level_around_the_origin(task):
-    ground = terrain.Ground(terrain.playground(task.robot), NumpyArrays())
+    ground = Ground(terrain.playground(task.robot), NumpyArrays())
     assert not ground.under(np.array([[0, 0], [1, 1], [-1, -1]])).any()
     assert ground.under(np.array([[3.0, 0]])) == pytest.approx(0.32)
