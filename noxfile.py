@@ -38,6 +38,17 @@ OWN_SESSION = {
 }
 SLOW_TOO = ("-m", "")
 
+# Between them, these use every library that the distributions declare, but for Genesis.
+LIBRARY_TESTS = [
+    *(f"tests/unit/{name}" for name in ("cuda", "mlx", "tensorboard", "torch")),
+    *(f"tests/unit/core/{name}" for name in ("config", "policy", "robots")),
+    *(f"tests/unit/gateway/{name}.py" for name in ("test_run_routes", "test_serve", "test_teleop")),
+    "tests/integration/test_cli.py",
+    "tests/integration/test_training.py",
+    # tensorboardX imports torch wherever that is installed.
+    *("-k", "not training_no_torch"),
+]
+
 
 def install(
     session: nox.Session, extras: Sequence[str] = (), groups: Sequence[str] = ("test",)
@@ -266,13 +277,46 @@ def fuzz(session: nox.Session) -> None:
         session.run("python", "tests/fuzz/fuzz.py", target, *session.posargs)
 
 
+def install_members(session: nox.Session) -> None:
+    """Every distribution, without what it depends on."""
+    members = [f"--editable={folder}" for folder in sorted(Path("packages").iterdir())]
+    options = ["--quiet", "--no-deps", "--no-build-isolation"]
+    session.run_install("python", "-m", "uv", "pip", "install", *options, *members)
+
+
+def declared_libraries() -> list[str]:
+    """Without Genesis, whose own requirements would narrow ours."""
+    lines: list[str] = []
+    for file in sorted(Path("packages").glob("*/pyproject.toml")):
+        project = tomllib.loads(file.read_text("utf-8"))["project"]
+        extras = project.get("optional-dependencies", {})
+        lines += project["dependencies"] + extras.get("cpu", []) + extras.get("webrtc", [])
+    return [line for line in lines if not line.startswith(("sdr-os", "genesis-world"))]
+
+
+def add_bound(name: str, resolution: str) -> None:
+    @nox.session(name=name)
+    def bound(session: nox.Session) -> None:
+        """Long: tests with each library at this end of its declared range, not at the lock's."""
+        if session.venv_backend == "none":
+            session.error("it would change the versions in this environment")
+        install(session)
+        install_members(session)
+        # The project's own settings for uv hold torch at the lock's version.
+        options = ["--no-config", "--upgrade", f"--resolution={resolution}"]
+        session.run_install("python", "-m", "uv", "pip", "install", *options, *declared_libraries())
+        pytest(session, *LIBRARY_TESTS)
+
+
+add_bound("oldest", "lowest-direct")
+add_bound("newest", "highest")
+
+
 def install_docs(session: nox.Session) -> None:
     install(session, groups=["docs"])
     if session.venv_backend != "none":
         # The references list every plugin, and listing one needs none of its frameworks.
-        members = [f"--editable={folder}" for folder in sorted(Path("packages").iterdir())]
-        options = ["--quiet", "--no-deps", "--no-build-isolation"]
-        session.run_install("python", "-m", "uv", "pip", "install", *options, *members)
+        install_members(session)
 
 
 @nox.session
