@@ -190,6 +190,16 @@ def ignoring_collisions(value):
     return building(lambda s: replace(s, collisions=None) if s.collisions == value else s)
 
 
+def colliding(value):
+    return building(lambda s: replace(s, self_collision=value))
+
+
+class FeelsItselfAsGround(MujocoEngine):
+    def step(self, targets):
+        super().step(targets)
+        self.readings.foot_force[...] += 20 * self.readings.self_contact[:, None]
+
+
 def transposed(scene):
     return replace(scene, terrain=replace(scene.terrain, heights=scene.terrain.heights.T))
 
@@ -233,6 +243,8 @@ FAULTS = [
     ("collisions", "backs off the ground", ignoring_collisions("all")),
     ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
     ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
+    ("self-collision", "overlap", colliding(False)),
+    ("collision-pairs", "unasked", colliding(True)),
     ("velocities", "in flight", OnlyReportsSpeeds),
     *((check, "in training", ignoring(name)) for name, check in CHECK_OF.items()),
     ("divergence", "wrong flags", misreading("diverged", lambda r: 0)),
@@ -255,6 +267,14 @@ SUBTLER_FAULTS = [
         "on the back",
         misreading("body_force", lambda r: r.body_force * (1 - r.grounded[:, None])),
     ),
+    ("self-collision", "wrong flags", misreading("self_contact", lambda r: r.self_contact.max())),
+    ("self-collision", "feet in the air", FeelsItselfAsGround),
+    ("self-collision", "unnoticed", colliding((("FL_calf", "FR_calf"), ("RL_calf", "RR_calf")))),
+    ("self-collision", "grounded", misreading("grounded", lambda r: r.self_contact)),
+    ("self-collision", "weight", misreading("foot_force", lambda r: 0)),
+    ("self-collision", "standing", misreading("self_contact", lambda r: r.foot_force.any(axis=1))),
+    ("collision-pairs", "overlap", colliding(False)),
+    ("collision-pairs", "between the calves", misreading("body_force", lambda r: 0)),
     *(("velocities", "the pose's", without(name)) for name in ("base_vel", "gyro", "joint_vel")),
     ("velocities", "the pole's", without("passive_vel")),
     ("velocities", "to the default", numbers_as(np.copy)),
@@ -298,7 +318,7 @@ def test_every_field_of_dynamics_has_a_fault_here():
     assert {*BASIC, *CHECK_OF, *LEFT_TO_SENSORS} == set(Dynamics.__dataclass_fields__)
 
 
-def test_the_checks_share_six_scenes_that_have_the_engine_s_settings(monkeypatch):
+def test_the_checks_share_eight_scenes_that_have_the_engine_s_settings(monkeypatch):
     scenes = []
 
     def counted(scene, device):
@@ -314,7 +334,7 @@ def test_the_checks_share_six_scenes_that_have_the_engine_s_settings(monkeypatch
     pytest.importorskip("sdr_os_torch")
     subject = Subject("cpu", engine="counting", settings={"threads": 1, "counting.lanes": 8})
     assert {run_check(subject, name).status for name in ENGINE_CHECKS} == {"passed"}
-    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 6
+    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 8
 
 
 def test_a_scene_that_cannot_be_built_is_tried_once(subject_with):

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sdr_os.api import Check
-from sdr_os.conformance import batches, bodies, devices, learners, physics, starts, variations
+from sdr_os.conformance import (
+    batches,
+    bodies,
+    devices,
+    learners,
+    physics,
+    self_collision,
+    starts,
+    variations,
+)
 from sdr_os.conformance.figures import Figures
 from sdr_os.conformance.subject import NotApplicableError, Subject
 from sdr_os.errors import InterruptedRunError
@@ -31,6 +40,8 @@ ENGINE_CHECKS: dict[str, Procedure] = {
     "collisions": bodies.collisions,
     "body-motion": bodies.body_motion,
     "body-forces": bodies.body_forces,
+    "self-collision": self_collision.all_parts,
+    "collision-pairs": self_collision.chosen_pairs,
     "velocities": starts.velocities,
     "gains": variations.gains,
     "strength": variations.strength,

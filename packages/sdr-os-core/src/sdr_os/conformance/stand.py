@@ -76,6 +76,8 @@ class Stand:
         buffers = dict(vars(self.engine.readings))
         self.run(self.hold(1))
         found, wanted = self.read(), vars(Readings.allocate(self.scene, NumpyArrays()))
+        if not self.scene.self_collision and "self_contact" not in found:
+            wanted = {name: array for name, array in wanted.items() if name != "self_contact"}
         return sum(
             (found[name].shape, found[name].dtype) != (array.shape, array.dtype)
             or getattr(self.engine.readings, name) is not buffers[name]

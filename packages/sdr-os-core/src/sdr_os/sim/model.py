@@ -8,6 +8,11 @@ from sdr_os.robots.model import load_links, load_model, merge_fixed_links
 from sdr_os.sim.self_collision import name_shapes
 
 
+def meets_ground(scene: Scene, shape: str) -> bool:
+    """Whether the collision shape with this name can touch the ground."""
+    return scene.all_shapes_collide or any(shape in foot.geoms for foot in scene.robot.feet)
+
+
 def scene_model(scene: Scene) -> mujoco.MjSpec:
     """The robot alone, with all of `Scene.bodies`.
 

@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 
 from sdr_os.api import Dynamics, Robot, Scene, Terrain
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
-from sdr_os.sim.model import scene_model
+from sdr_os.sim.model import meets_ground, scene_model
 from sdr_os.sim.self_collision import FRICTION, colliding_pairs
 
 GROUND = "sdr_os/ground"
+OWN_PAIR = "sdr_os/pair_"
+"""How the name of each pair starts that `Scene.self_collision` adds."""
 # A contact sensor's parameters: what it reports, how it reduces several contacts, how many.
 COUNT_CONTACTS = (1, 0, 1)
 NET_FORCE = (2, 3, 1)
@@ -120,18 +122,17 @@ def _fix_inertias(spec: mujoco.MjSpec) -> None:
 
 def _choose_collisions(spec: mujoco.MjSpec, scene: Scene) -> None:
     """A shape meets the ground by its `contype`, and the robot's other shapes by explicit pairs."""
-    feet = {name for foot in scene.robot.feet for name in foot.geoms}
     pairs = colliding_pairs(scene)
     paired = {name for pair in pairs for name in pair}
     for geom in list(spec.geoms):
-        collides = geom.contype or geom.conaffinity
-        meets_ground = bool(collides and (scene.all_shapes_collide or geom.name in feet))
-        if meets_ground or geom.name in paired:
-            geom.contype, geom.conaffinity = int(meets_ground), 0
+        on_ground = bool(geom.contype or geom.conaffinity) and meets_ground(scene, geom.name)
+        if on_ground or geom.name in paired:
+            geom.contype, geom.conaffinity = int(on_ground), 0
         else:
             spec.delete(geom)
-    for first, second in pairs:
-        spec.add_pair(geomname1=first, geomname2=second).friction[:2] = FRICTION
+    for index, (first, second) in enumerate(pairs):
+        pair = spec.add_pair(name=f"{OWN_PAIR}{index}", geomname1=first, geomname2=second)
+        pair.friction[:2] = FRICTION
 
 
 def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
