@@ -2,24 +2,34 @@
 
 import runpy
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
+import mujoco
 import numpy as np
 import pytest
 
 from sdr_os.api import Dynamics, Pose, Readings, Scene, Terrain
 from sdr_os.conformance.stand import Stand
+from sdr_os.robots.model import load_model
 from sdr_os.robots.storage import read_builtin
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import terrain
-from sdr_os_jit.engine.engine import JitEngine
+from sdr_os_jit.engine.engine import JitEngine, objection
+from sdr_os_jit.physics.algebra import AT_REST, IDENTITY, ORIGIN
+from sdr_os_jit.physics.capsules import MOST_OVERLAPS, Overlaps, Placed, touch
 from sdr_os_jit.physics.control import Simulation
 from sdr_os_jit.physics.ground import Grid, Plane
+from sdr_os_jit.physics.model import Capsule
 from sdr_os_jit.physics.shapes import Ball
 from sdr_os_jit.physics.state import Parameters, State
+from sdr_os_jit.physics.tree import Frame
 
-random_tree = runpy.run_path(str(Path(__file__).with_name("trees.py")))["random_tree"]
+trees = runpy.run_path(str(Path(__file__).with_name("trees.py")))
+random_tree, claw = trees["random_tree"], trees["claw"]
 SPEEDS = ("base_vel", "gyro", "joint_vel", "passive_vel")
+FLAGS = ("grounded", "self_contact")
 
 
 def stands(robot, envs, **scene):
@@ -43,8 +53,11 @@ def imperfect(robot, envs, longest_delay=0.0):
     )
 
 
-def compare_steps(robot, dt, steps=80, **scene):
-    """From each state of MuJoCo's motion, one step in both engines. Half the robots tumble."""
+def compare_steps(robot, dt, steps=80, spread=0.3, **scene):
+    """From each state of MuJoCo's motion, one step in both engines. Half the robots tumble.
+
+    Gives how often each of `FLAGS` was set.
+    """
     envs, random = 48, np.random.default_rng(1)
     ours, theirs = both = stands(robot, envs, control_dt=dt, substeps=1, **scene)
     pose, everywhere = ours.pose(), np.ones(envs, dtype=bool)
@@ -54,7 +67,7 @@ def compare_steps(robot, dt, steps=80, **scene):
     for stand in both:
         stand.start(pose, imperfect(robot, envs))
     errors, frames = [], []
-    for targets in ours.hold(steps) + random.normal(0, 0.3, (steps // 4, envs, 1)).repeat(4, 0):
+    for targets in ours.hold(steps) + random.normal(0, spread, (steps // 4, envs, 1)).repeat(4, 0):
         before = theirs.read()
         for stand in both:
             stand.reset(everywhere, Pose(**{name: before[name] for name in vars(pose)}))
@@ -69,7 +82,7 @@ def compare_steps(robot, dt, steps=80, **scene):
     for name in frames[0][0]:
         found, wanted = (np.concatenate([frame[side][name] for frame in frames]) for side in (0, 1))
         assert np.isclose(found, wanted, rtol=1e-2, atol=1e-3).sum() >= 0.99 * found.size, name
-    return np.mean([frame[1]["grounded"] for frame in frames])
+    return {name: np.sum([x[1][name] for x in frames]) / (steps * envs) for name in FLAGS}
 
 
 @pytest.mark.parametrize(
@@ -93,7 +106,7 @@ def test_a_built_in_robot_s_step_agrees_with_mujoco_s(name, options):
 def test_a_random_tree_s_step_agrees_with_mujoco_s(seed, tmp_path):
     robot = random_tree(seed, tmp_path, free=seed % 2 == 0, bodies=5 + seed // 4)
     scene = {"exact": seed % 4 < 2, "collisions": "all", "bodies": ("b3", "b1")}
-    assert compare_steps(robot, 0.005, **scene) > 0.05
+    assert compare_steps(robot, 0.005, **scene)["grounded"] > 0.05
 
 
 def test_delays_of_any_length_agree_with_mujoco_s():
@@ -216,3 +229,110 @@ def test_a_mesh_comes_to_rest_as_in_mujoco(tmp_path):
     found, wanted = (stand.run(stand.hold(60)) for stand in both)
     np.testing.assert_allclose(found["base_pos"][-1], wanted["base_pos"][-1], atol=0.005)
     assert np.abs(found["gyro"][-1]).max() < 0.01
+
+
+CLAW = {"self_collision": True, "collisions": "all", "bodies": ("tip1", "finger0")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("free", "scene"),
+    [
+        (True, CLAW),
+        (False, CLAW | {"exact": True}),
+        (True, {"self_collision": (("tip2", "tip0"),)}),
+    ],
+)
+def test_a_step_with_self_collision_agrees_with_mujoco_s(free, scene, tmp_path):
+    flags = compare_steps(claw(tmp_path, free), 0.005, steps=120, spread=1.5, **scene)
+    assert flags["self_contact"] > 0.1
+
+
+@pytest.mark.slow
+def test_self_contacts_depend_on_no_other_environment(tmp_path):
+    def run(envs, spoil):
+        stand, _ = stands(claw(tmp_path, free=True), envs, **CLAW)
+        stand.start(stand.pose())
+        targets = stand.sway(30, 1.0) + 0.3
+        if spoil:
+            targets[:, ::2], targets[10:, 4] = -0.5, np.nan
+        return stand.run(targets)
+
+    plain, spoilt = run(40, spoil=False), run(40, spoil=True)
+    assert plain["self_contact"][:, 1::2].any(axis=0).mean() > 0.5
+    assert not spoilt["self_contact"][:, ::2].any()
+    for name, frames in plain.items():
+        assert np.isfinite(spoilt[name]).all()
+        np.testing.assert_array_equal(spoilt[name][:, 1::2], frames[:, 1::2])
+
+
+@pytest.mark.slow
+def test_fingers_that_press_on_each_other_in_free_fall_keep_the_robot_s_momentum(tmp_path):
+    """Euler steps drift in proportion to their length, in MuJoCo too, so these are short."""
+    stand, _ = stands(robot := claw(tmp_path, free=True), 8, substeps=80, **CLAW)
+    stand.start(stand.pose(10.0))
+    frames = stand.run(stand.sway(30, 0.1) + np.linspace(0, 1.0, 30)[:, None, None])
+    assert frames["body_force"][-1, :, 0].min() > 5
+    model = load_model(robot).compile()
+    data, order = mujoco.MjData(model), [model.joint(x).id - 1 for x in robot.joint_names]
+    for env in range(8):
+        end = {name: x[-1, env] for name, x in frames.items()}
+        data.qpos[:7] = *end["base_pos"], *end["base_quat"]
+        data.qvel[:6] = *end["base_vel"], *end["gyro"]
+        data.qpos[7:][order], data.qvel[6:][order] = end["joint_pos"], end["joint_vel"]
+        mujoco.mj_forward(model, data)
+        mujoco.mj_subtreeVel(model, data)
+        assert data.subtree_linvel[1] == pytest.approx([0, 0, -9.81 * 0.6], abs=1e-3)
+        assert data.subtree_angmom[1] == pytest.approx([0, 0, 0], abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_flailing_robot_touches_itself_as_often_as_in_mujoco_and_stays_as_tame():
+    robot = read_builtin("go2")
+    both = stands(robot, 64, exact=True, substeps=4, self_collision=True)
+    limits = robot.per_joint("limits").T
+    targets = np.random.default_rng(0).uniform(*limits, (10, 64, 12)).repeat(10, axis=0)
+    for stand in both:
+        stand.start(stand.pose())
+    found, wanted = (stand.run(targets) for stand in both)
+    assert not found["diverged"].any()
+    assert found["self_contact"].mean() == pytest.approx(wanted["self_contact"].mean(), rel=0.15)
+    assert np.abs(found["joint_vel"]).max() < 1.2 * np.abs(wanted["joint_vel"]).max()
+
+
+@pytest.mark.parametrize(
+    ("centre", "axis", "depth", "point", "normal"),
+    [
+        # Across it, beside it and parallel, end to end, and with an end on its side.
+        ((0.3, 0.2, 0.25), (0, 1, 0), 0.05, (0.3, 0, 0.075), (0, 0, 1)),
+        ((1.5, 0.2, 0), (1, 0, 0), 0.1, (0.5, 0.05, 0), (0, 1, 0)),
+        ((-2.4, 0, 0), (1, 0, 0), -0.1, (-1.15, 0, 0), (-1, 0, 0)),
+        ((0.6, 0, -1.0), (0.6, 0, -0.8), 0.1, (0, 0, -0.05), (0, 0, -1)),
+    ],
+)
+def test_two_capsules_touch_where_geometry_says(centre, axis, depth, point, normal):
+    found = touch(Placed((0, 0, 0), (1, 0, 0), 1.0, 0.1), Placed(centre, axis, 1.0, 0.2))
+    assert np.hstack(found) == pytest.approx([depth, *point, *normal], abs=1e-9)
+
+
+@pytest.mark.slow
+def test_a_robot_with_too_many_shapes_for_self_collision_is_objected_to(tmp_path):
+    robot = claw(tmp_path, free=True)
+    beads = "".join(f'<geom size="0.001" pos="0 0 {z}"/>' for z in np.linspace(0, 0.05, 400))
+    robot.model.write_text(robot.model.read_text().replace("<freejoint/>", f"<freejoint/>{beads}"))
+    scene = Scene(robot=robot, envs=1, control_dt=0.02, substeps=2, self_collision=True)
+    assert "over a minute to compile" in objection(scene)
+    assert objection(replace(scene, self_collision=(("tip0", "tip1"),))) is None
+
+
+def test_the_deepest_overlaps_of_the_chosen_pairs_are_kept():
+    """Sixty balls with a random choice of partners each, which takes masks of three words."""
+    random, world = np.random.default_rng(0), Frame(0, ORIGIN, IDENTITY, ORIGIN, AT_REST, AT_REST)
+    centres = random.uniform(0, 1, (60, 3))
+    pairs = [pair for pair in combinations(range(60), 2) if random.random() < 0.3]
+    balls = [Capsule(None, tuple(each.tolist()), (0, 0, 1), 0.0, 0.15) for each in centres]
+    model = SimpleNamespace(capsules=balls, capsule_pairs=pairs)
+    found = [each.depth for _, each in Overlaps(model, SimpleNamespace(base=world), None)]
+    depths = sorted((0.3 - np.linalg.norm(centres[i] - centres[j]) for i, j in pairs), reverse=True)
+    assert depths[MOST_OVERLAPS] > 0
+    assert found == pytest.approx(depths[:MOST_OVERLAPS])

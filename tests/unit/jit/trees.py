@@ -58,3 +58,35 @@ def random_tree(seed, folder, free, bodies=5):
         joints=[Joint(name=name, damping=0.1, **figures) for name in driven],
         passive=passive,
     )
+
+
+def claw(folder, free, fingers=3):
+    """Fingers of two links around a palm, all capsules and spheres. They meet when they curl."""
+
+    def finger(n):
+        angle = 2 * np.pi * n / fingers + 0.2 * n * n / fingers
+        return f"""<body name="finger{n}" euler="0 0 {angle}"
+            pos="{text([0.03 * fingers * np.cos(angle), 0.03 * fingers * np.sin(angle), 0])}">
+          <joint name="knuckle{n}" axis="0.1 -1 0"/>
+          <geom type="capsule" size="0.02" fromto="0 0 0 0 0.01 0.12"/>
+          <body name="tip{n}" pos="0 0.01 0.12"><joint name="bend{n}" axis="0 -1 0.2"/>
+            <geom type="capsule" size="0.02" fromto="0 0 0 -0.02 -0.01 0.1"/>
+            <geom size="0.03" pos="-0.02 -0.01 0.13"/></body></body>"""
+
+    path = folder / "claw.xml"
+    path.write_text(
+        f"""<mujoco><compiler angle="radian"/><worldbody><body name="palm" pos="0 0 0.3">
+        {"<freejoint/>" * free}<geom size="0.06"/>{"".join(map(finger, range(fingers)))}
+        </body></worldbody></mujoco>"""
+    )
+    figures = {"kp": 20, "kd": 0.4, "effort_limit": 6, "velocity_limit": 20, "action_scale": 1}
+    figures |= {"default": 0, "limits": (-1, 2.6), "armature": 0.01, "friction": 0.1}
+    names = [f"{joint}{n}" for joint in ("bend", "knuckle") for n in range(fingers)]
+    return Robot(
+        name="claw",
+        model=path,
+        base="palm" if free else None,
+        mass=mujoco.MjModel.from_xml_path(str(path)).body_mass.sum(),
+        height=0.1,
+        joints=[Joint(name=name, damping=0.1, **figures) for name in names],
+    )

@@ -63,7 +63,7 @@ def register_engines() -> Iterator[EngineDescriptor]:
         create=lazy("sdr_os_jit.engine.engine:create"),
         library="numpy",
         terrain=True,
-        abilities=frozenset(get_args(Ability)) - {"self_collision"},
+        abilities=frozenset(get_args(Ability)),
         objection=lazy("sdr_os_jit.engine.engine:objection"),
         screens=True,
         settings=JitSettings,

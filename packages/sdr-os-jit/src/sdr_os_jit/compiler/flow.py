@@ -22,6 +22,14 @@ def variables(values: Iterable[Scalar]) -> Any:
     return memory
 
 
+def zeros(count: int) -> Any:
+    """`variables` that start at 0. A loop fills them: LLVM is slow on long runs of such stores."""
+    memory = current().memory("scratch", count) if is_tracing() else [0.0] * count
+    for row in each(count):
+        memory[row] = 0.0
+    return memory
+
+
 def each(count: Scalar) -> Iterator[Scalar]:
     """Like `range`, for a count of at least 1."""
     if not is_tracing() or count == 1:

@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Scene
-from sdr_os.sim.mujoco_scene import GROUND
+from sdr_os.sim.mujoco_scene import GROUND, OWN_PAIR
+from sdr_os_jit.engine.capsules import colliding_capsules
 from sdr_os_jit.engine.translation import KINDS, Geom, colliding_geoms
 from sdr_os_jit.physics.constraints import SOLIMP, SOLREF
 
@@ -29,8 +30,10 @@ def objections(model: mujoco.MjModel, scene: Scene) -> Iterator[str]:
     for what, has in (_elements(model, scene) | _options(model, geoms)).items():
         if has:
             yield f"the model has {what}"
-    if statements(model, geoms, scene.terrain is not None) > MOST_STATEMENTS:
-        size = f"{model.njnt} joints and {len(geoms)} shapes that collide"
+    length = statements(model, geoms, scene.terrain is not None)
+    if length + self_collision_statements(model, scene) > MOST_STATEMENTS:
+        shapes = {*geoms, *model.pair_geom1, *model.pair_geom2}
+        size = f"{model.njnt} joints and {len(shapes)} shapes that collide"
         yield f"the model has {size}, which would take over a minute to compile"
     if scene.terrain is not None and scene.terrain.heights.size > MOST_HEIGHTS:
         yield f"the terrain has over {MOST_HEIGHTS:,} heights"
@@ -49,6 +52,14 @@ def statements(model: mujoco.MjModel, geoms: list[int], on_terrain: bool) -> int
     )
 
 
+def self_collision_statements(model: mujoco.MjModel, scene: Scene) -> int:
+    """About how many the robot's own contacts add. Those of a capsule are slow to compile."""
+    if not scene.self_collision:
+        return 0
+    capsules = len(colliding_capsules(model, scene.robot)[0])
+    return 300 * capsules + (500 + 10 * len(scene.bodies)) * int(model.njnt)
+
+
 def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
     is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
     base_dofs = is_free[model.dof_jntid]
@@ -59,7 +70,9 @@ def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
         "a tendon": model.ntendon > 0,
         "a deformable body": model.nflex > 0,
         "a plugin": model.nplugin > 0,
-        "a contact pair": model.npair > 0,
+        "a contact pair": any(
+            not model.pair(i).name.startswith(OWN_PAIR) for i in range(model.npair)
+        ),
         "actuators of its own": model.nu != len(scene.robot.joints),
         "defaults that change its motors": (model.actuator_gear[:, 0] != 1).any()
         or any(getattr(model, f"actuator_{name}").any() for name in MOTOR_EXTRAS),
@@ -80,12 +93,20 @@ def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
 
 def _options(model: mujoco.MjModel, geoms: list[int]) -> dict[str, bool]:
     options, ground = model.opt, model.geom(GROUND)
-    solrefs = np.vstack([ground.solref, model.jnt_solref, model.dof_solref])
-    solimps = np.vstack([ground.solimp, model.jnt_solimp, model.dof_solimp])
-    margins = (model.geom_margin, model.geom_gap, model.jnt_margin)
+    solrefs = np.vstack([ground.solref, model.jnt_solref, model.dof_solref, model.pair_solref])
+    solimps = np.vstack([ground.solimp, model.jnt_solimp, model.dof_solimp, model.pair_solimp])
+    margins = (
+        model.geom_margin,
+        model.geom_gap,
+        model.jnt_margin,
+        model.pair_margin,
+        model.pair_gap,
+    )
+    shapes = [*geoms, *model.pair_geom1, *model.pair_geom2]
     harmless = sum(flag.value for flag in HARMLESS_FLAGS)
     return {
-        "a kind of shape that only MuJoCo knows": bool({*model.geom_type[geoms]} - {*KINDS}),
+        "a kind of shape that only MuJoCo knows": bool({*model.geom_type[shapes]} - {*KINDS}),
+        "defaults that change its contact pairs": (model.pair_dim != 3).any(),
         "a solref or a solimp of its own": not (
             np.allclose(solrefs, SOLREF) and np.allclose(solimps, SOLIMP)
         ),

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from sdr_os.api import Dynamics, Scene
 from sdr_os.sim.dynamics import gains, in_full
 from sdr_os.sim.mujoco_engine import vary
-from sdr_os.sim.mujoco_scene import GROUND, integrators, varied_fields
+from sdr_os.sim.mujoco_scene import integrators, varied_fields
+from sdr_os_jit.engine.capsules import colliding_capsules
 from sdr_os_jit.physics.model import Body, Joint, Model, Numbers, Shape
 
 Geom, JointType = mujoco.mjtGeom, mujoco.mjtJoint
@@ -55,6 +56,7 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
         )
         for each in map(source.body, range(1, source.nbody))
     )
+    capsules, capsule_pairs = colliding_capsules(source, robot)
     return Model(
         bodies=tuple(bodies),
         joints=tuple(_joint(source, index) for index in joints),
@@ -63,6 +65,8 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
         top_speeds=_numbers(robot.per_joint("velocity_limit")),
         feet=tuple((body(foot.body), _numbers(foot.position)) for foot in robot.feet),
         reported=tuple(map(body, scene.bodies)),
+        capsules=capsules,
+        capsule_pairs=capsule_pairs,
         implicit=_implicit(source.opt),
         on_terrain=scene.terrain is not None,
         turns=turns,
@@ -138,9 +142,9 @@ def _implicit(options: mujoco.MjOption) -> Literal["nothing", "friction", "frict
 
 
 def colliding_geoms(source: mujoco.MjModel) -> list[int]:
-    """What is fixed to the world never touches the ground."""
+    """Those that can touch the ground. What is fixed to the world never does."""
     moves = source.body_weldid[source.geom_bodyid] > 0
-    return [geom for geom in np.flatnonzero(moves).tolist() if source.geom(geom).name != GROUND]
+    return list(np.flatnonzero(moves & (source.geom_contype != 0)).tolist())
 
 
 def _shapes(source: mujoco.MjModel, body: int) -> Iterator[Shape]:

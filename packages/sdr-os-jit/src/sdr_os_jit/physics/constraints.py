@@ -126,8 +126,7 @@ class Contacts:
     def __init__(self, body: Body, frame: Frame, weight: Scalar, world: World, first: int) -> None:
         """`first` is the place of their first edge in `State.released`."""
         self.link, self._frame, self._world, self._first = frame.link, frame, world, first
-        squared = world.friction * world.friction
-        self._weight = weight / (2 * squared * (1 + squared))
+        self._weight = weight / pyramid_softness(world.friction)
         touches = [
             (depth, *add(ball.centre, scale(normal, depth * 0.5 - ball.radius)), *tangent, *normal)
             for shape in body.shapes
@@ -209,12 +208,28 @@ class Contacts:
         return subtract(contact.wanted, actual)
 
     def _on_edges(self, axes: Matrix, vector: Vector) -> Vector:
-        (x, y, z), mu = apply(axes, vector), self._world.friction
-        return [z + mu * x, z - mu * x, z + mu * y, z - mu * y]
+        return on_edges(apply(axes, vector), self._world.friction)
 
     def _from_edges(self, axes: Matrix, pushes: Vector) -> list[Scalar]:
-        (a, b, c, d), mu = pushes, self._world.friction
-        return apply(transpose(axes), [mu * (a - b), mu * (c - d), (a + b) + (c + d)])
+        return apply(transpose(axes), from_edges(pushes, self._world.friction))
+
+
+def on_edges(vector: Vector, mu: Scalar) -> Vector:
+    """From along two tangents and the normal, to along the edges of the friction pyramid."""
+    x, y, z = vector
+    return [z + mu * x, z - mu * x, z + mu * y, z - mu * y]
+
+
+def from_edges(pushes: Vector, mu: Scalar) -> Vector:
+    """The force that pushes along those edges add up to."""
+    a, b, c, d = pushes
+    return [mu * (a - b), mu * (c - d), (a + b) + (c + d)]
+
+
+def pyramid_softness(mu: Scalar) -> Scalar:
+    """How many times softer an edge is than a contact without friction."""
+    squared = mu * mu
+    return 2 * squared * (1 + squared)
 
 
 def _replace(values: Values, row: Scalar, new: Scalar) -> Scalar:

@@ -10,7 +10,7 @@ from sdr_os.api.engine import WILDEST_STATE
 from sdr_os_jit.compiler.flow import each, only_if, variables
 from sdr_os_jit.compiler.graph import Scalar
 from sdr_os_jit.compiler.scalar import as_number, clip, equal, negate, where
-from sdr_os_jit.physics.algebra import ORIGIN, Vector, add, at_point, choose, unit
+from sdr_os_jit.physics.algebra import ORIGIN, Vector, add, at_point, choose, length, unit
 from sdr_os_jit.physics.ground import Ground
 from sdr_os_jit.physics.model import Model
 from sdr_os_jit.physics.state import Parameters, State, Values
@@ -39,6 +39,8 @@ class Simulation:
         earlier, later = self._delay(targets[:])
         ranges = [self._torque_range(motor) for motor in range(len(model.driven))]
         self.readings.grounded[0] = 0.0
+        if model.capsule_pairs:
+            self.readings.self_contact[0] = 0.0
         for substep in each(substeps):
             goals = choose(as_number(substep) < parameters.delay[1], earlier, later)
             torques, damping = [0.0] * len(model.joints), [0.0] * len(model.joints)
@@ -108,7 +110,7 @@ class Simulation:
         model, readings, tree = self.model, self.readings, outcome.tree
         feet = [add(tree.origin, tree.frames[body].place(centre)) for body, centre in model.feet]
         readings.foot_pos[:] = _flat(feet)
-        readings.foot_force[:] = [outcome.force_on(body) for body, _ in model.feet]
+        readings.foot_force[:] = [length(outcome.ground_force(body)) for body, _ in model.feet]
         pairs = zip(model.bodies, outcome.contacts, strict=True)
         touches = [each.is_touching for body, each in pairs if not body.is_lower_leg]
         readings.grounded[0] = where(reduce(or_, touches, False), 1.0, readings.grounded[0])
@@ -117,7 +119,9 @@ class Simulation:
         readings.body_quat[:] = _flat(frame.quat for frame in frames)
         readings.body_vel[:] = _flat(at_point(frame.velocity, frame.position) for frame in frames)
         readings.body_ang_vel[:] = _flat(frame.velocity[:3] for frame in frames)
-        readings.body_force[:] = [outcome.force_on(body) for body in model.reported]
+        readings.body_force[:] = [length(outcome.contact_force(body)) for body in model.reported]
+        if own := outcome.self_contacts:
+            readings.self_contact[0] = where(own.is_touching, 1.0, readings.self_contact[0])
 
     def _contain(self, goals: Vector) -> None:
         """Flag a simulation that has blown up, and put it at rest to keep its readings finite."""

@@ -32,6 +32,19 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Capsule:
+    """What the robot's own parts meet each other with."""
+
+    body: int | None
+    """None for the world."""
+    centre: Numbers
+    axis: Numbers
+    """Both in the body's frame."""
+    half_length: float
+    radius: float
+
+
+@dataclass(frozen=True)
 class Body:
     parent: int | None
     """None for a child of the world."""
@@ -49,7 +62,7 @@ class Body:
 @dataclass(frozen=True)
 class Model:
     bodies: tuple[Body, ...]
-    """Parents come before their children."""
+    """Each is followed at once by its descendants."""
     joints: tuple[Joint, ...]
     """In the order of the bodies that they move."""
     driven: tuple[int, ...]
@@ -60,6 +73,9 @@ class Model:
     """Each one's body, and its centre in that body's frame."""
     reported: tuple[int, ...]
     """The bodies that the readings report on."""
+    capsules: tuple[Capsule, ...]
+    capsule_pairs: tuple[tuple[int, int], ...]
+    """Those that collide with each other, the lower number first."""
     implicit: Literal["nothing", "friction", "friction and motors"]
     """Whose damping is integrated implicitly."""
     on_terrain: bool
@@ -69,3 +85,8 @@ class Model:
     @property
     def has_base(self) -> bool:
         return any(body.is_free for body in self.bodies)
+
+    def last_descendant(self, body: int) -> int:
+        """Or the body itself, if it has no children."""
+        children = [index for index, each in enumerate(self.bodies) if each.parent == body]
+        return self.last_descendant(children[-1]) if children else body

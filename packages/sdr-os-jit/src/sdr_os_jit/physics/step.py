@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
-from sdr_os_jit.compiler.flow import each, has_settled, variables
+from sdr_os_jit.compiler.flow import each, has_settled, only_if, variables
 from sdr_os_jit.compiler.graph import Scalar
 from sdr_os_jit.compiler.scalar import maximum
 from sdr_os_jit.physics.algebra import (
     AT_REST,
+    Matrix,
     Vector,
     add,
     add_symmetric,
@@ -25,8 +26,9 @@ from sdr_os_jit.physics.algebra import (
 from sdr_os_jit.physics.constraints import EDGES, Contacts, JointConstraints, Softness, World
 from sdr_os_jit.physics.ground import Ground
 from sdr_os_jit.physics.model import Model
+from sdr_os_jit.physics.self_contacts import SelfContacts
 from sdr_os_jit.physics.shapes import most_touches
-from sdr_os_jit.physics.state import Parameters, State
+from sdr_os_jit.physics.state import Parameters, State, Values
 from sdr_os_jit.physics.tree import Tree
 
 LEAST_FRICTION = 0.05
@@ -42,10 +44,19 @@ class Outcome:
     """By body."""
     accelerations: Sequence[Vector]
     """By link."""
+    self_contacts: SelfContacts | None
+    joint_accelerations: Vector
 
-    def force_on(self, body: int) -> Scalar:
+    def ground_force(self, body: int) -> Vector:
         contacts = self.contacts[body]
-        return length(contacts.force(self.accelerations[contacts.link]))
+        return contacts.force(self.accelerations[contacts.link])
+
+    def contact_force(self, body: int) -> Vector:
+        """From the ground and from the robot's own parts."""
+        if self.self_contacts is None:
+            return self.ground_force(body)
+        own = self.self_contacts.force(body, self.joint_accelerations)
+        return add(self.ground_force(body), own)
 
 
 def constraint_count(model: Model) -> int:
@@ -83,7 +94,9 @@ def step(
         for j, joint in enumerate(model.joints)
     ]
     armatures = parameters.armature[:]
-    links, accelerations = _solve(tree, contacts, joints, armatures, smooth, model.turns)
+    own = SelfContacts(model, tree, state, parameters, softness) if model.capsule_pairs else None
+    links, accelerations = _solve(tree, contacts, own, joints, armatures, smooth, model.turns)
+    outcome = Outcome(tree, contacts, links, own, accelerations)
     root = links[0]
     if model.implicit != "nothing":
         damping = parameters.damping[:]
@@ -92,12 +105,13 @@ def step(
         damping = scale(damping, dt * parameters.implicit[0])
         root, accelerations = _damp(tree, armatures, damping, root, accelerations)
     _integrate(state, tree, root, accelerations, dt)
-    return Outcome(tree, contacts, links)
+    return outcome
 
 
 def _solve(
     tree: Tree,
     contacts: Sequence[Contacts],
+    self_contacts: SelfContacts | None,
     joints: Sequence[JointConstraints],
     armatures: Vector,
     torques: Vector,
@@ -113,16 +127,41 @@ def _solve(
             inertias[body.link] = add_symmetric(inertias[body.link], inertia)
             biases[body.link] = subtract(biases[body.link], force)
         extra_inertias, extra_torques = zip(*(joint.assume() for joint in joints), strict=True)
+        rotors = add(armatures, extra_inertias)
         of_links, accelerations[:] = tree.accelerate(
-            inertias, biases, add(armatures, extra_inertias), add(torques, extra_torques)
+            inertias, biases, rotors, add(torques, extra_torques)
         )
         for link, acceleration in zip(links, of_links, strict=True):
             link[:] = acceleration
+        if self_contacts:
+            _push_apart(tree, self_contacts, inertias, rotors, links, accelerations)
+            of_links = [link[:] for link in links]
         wrong = [joint.revise(accelerations[j]) for j, joint in enumerate(joints)]
         wrong += [body.revise(of_links[body.link]) for body in contacts]
+        wrong += [self_contacts.revise(accelerations[:])] if self_contacts else []
         if has_settled(reduce(or_, wrong)):
             break
     return [link[:] for link in links], accelerations[:]
+
+
+def _push_apart(
+    tree: Tree,
+    contacts: SelfContacts,
+    inertias: Sequence[Matrix],
+    armatures: Vector,
+    links: Sequence[Values],
+    joints: Values,
+) -> None:
+    """Add what the robot's own contacts do to the accelerations of `links` and `joints`."""
+
+    def respond(torques: Vector) -> tuple[list[Vector], Vector]:
+        # Traced, this reuses the articulated inertias of the turn, so it costs little.
+        return tree.accelerate(inertias, [AT_REST] * len(links), armatures, torques)
+
+    with only_if(contacts.is_touching):
+        of_links, of_joints = respond(contacts.torques(joints[:], lambda each: respond(each)[1]))
+        for values, change in zip((*links, joints), (*of_links, of_joints), strict=True):
+            values[:] = add(values[:], change)
 
 
 def _damp(
