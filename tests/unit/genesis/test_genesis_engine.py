@@ -23,10 +23,10 @@ pytestmark = pytest.mark.slow
 BODIES = ("RL_calf", "base")
 
 
-def stand(robot, engine="genesis", device=None, *, exact=False, bodies=()):
+def stand(robot, engine="genesis", device=None, *, exact=False, **fields):
     robot = installed().robots[robot].load() if isinstance(robot, str) else robot
     scene = Scene(robot=robot, envs=3, control_dt=0.02, substeps=10 if exact else 2, exact=exact)
-    scene = replace(scene, bodies=bodies)
+    scene = replace(scene, **fields)
     return Stand(installed().engines[engine].create(scene, device), scene)
 
 
@@ -103,6 +103,20 @@ def test_steps_and_resets_replay_as_graphs_also_after_the_dynamics_change(go2):
         return frames
 
     np.testing.assert_equal(motion(stand("go2", device=fake_gpu(), bodies=BODIES)), motion(go2))
+
+
+def test_self_contacts_replay_as_graphs_and_continue_from_a_state():
+    fields = {"self_collision": True, "collisions": "all", "bodies": BODIES}
+    plain, replayed = stand("go2", **fields), stand("go2", device=fake_gpu(), **fields)
+    targets = plain.sway(40, width=1.2)
+    plain.start(plain.pose())
+    plain.run(targets[:10])
+    replayed.engine.load_state(plain.engine.state())
+    wanted = plain.run(targets[10:])
+    assert wanted["self_contact"].any()
+    assert wanted["grounded"].any()
+    assert not wanted["diverged"].any()
+    np.testing.assert_equal(replayed.run(targets[10:]), wanted)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])

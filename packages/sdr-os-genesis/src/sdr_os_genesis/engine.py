@@ -69,8 +69,7 @@ class GenesisEngine:
         for drive in self._drives:
             drive()
             solver.substep()
-            if self._scene.all_shapes_collide:
-                self._note_touches()
+            self._note_touches()
         self._end_step()
 
     def push(self, velocity: Array) -> None:
@@ -108,6 +107,7 @@ class GenesisEngine:
     def _begin(self) -> None:
         solver, schedule = self._solver, self._motors.delayed(self._targets)
         self.readings.grounded.zero_()
+        self.readings.self_contact.zero_()
         # A NaN must not reach the kernels, which turn positions into indices.
         self.readings.diverged[...] = self._contain(~_is_tame(schedule))
         self._schedule[...] = schedule.nan_to_num(0.0, 0.0, 0.0)
@@ -128,8 +128,12 @@ class GenesisEngine:
         solver.target[:, joints] = targets - solver.rest_qpos[self._joint_pos]
 
     def _note_touches(self) -> None:
-        forces = self._solver.contact_force[:, self._upper_body]
-        self.readings.grounded.masked_fill_((forces != 0).flatten(1).any(dim=1), 1.0)
+        solver, readings = self._solver, self.readings
+        if self._scene.all_shapes_collide:
+            forces = solver.ground_force(self._upper_body)
+            readings.grounded.masked_fill_((forces != 0).flatten(1).any(dim=1), 1.0)
+        if solver.contacts:
+            readings.self_contact.masked_fill_(solver.contacts.any_between_parts(), 1.0)
 
     def _end(self) -> None:
         solver, readings = self._solver, self.readings
@@ -139,7 +143,7 @@ class GenesisEngine:
         turned_back = solver.link_quat[:, self._feet].reshape(-1, 4) * self._inverse
         offsets = to_local(self.arrays.xp, turned_back, self._foot_centres)
         feet = solver.link_pos[:, self._feet] + offsets.reshape(readings.foot_pos.shape)
-        forces = solver.contact_force[:, self._feet].norm(dim=2)
+        forces = solver.ground_force(self._feet).norm(dim=2)
         torques = solver.applied_force[:, self._joint_vel]
         readings.foot_pos[...] = feet.masked_fill(diverged[:, None, None], 0.0)
         readings.foot_force[...] = forces.masked_fill(diverged[:, None], 0.0)

@@ -9,6 +9,7 @@ SDR_OS_API = 1
 ABILITIES: frozenset[Ability] = frozenset(
     {
         "collisions",
+        "self_collision",
         "bodies",
         "velocities",
         "gains",

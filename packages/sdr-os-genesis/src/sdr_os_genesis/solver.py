@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from sdr_os.api import Dynamics, Scene
 from sdr_os.sim.dynamics import gains, gravity, in_full
+from sdr_os_genesis.contacts import Contacts
 from sdr_os_genesis.scene import build_scene
 
 
@@ -44,6 +45,7 @@ class Solver:
         self.applied_force = _view(dofs.qf_applied)
         self.link_pos, self.link_quat = _view(links.pos), _view(links.quat)
         self.link_ang_vel, self.contact_force = _view(links.cd_ang), _view(links.contact_force)
+        self.contacts = Contacts(rigid.collider) if scene.self_collision else None
         self._tree_centre, self._vel_at_centre = _view(links.root_COM), _view(links.cd_vel)
 
         joints = [self._entity.get_joint(name) for name in robot.joint_names]
@@ -75,6 +77,12 @@ class Solver:
         """Of the links' origins. Genesis keeps it for the point at the robot's centre of mass."""
         arms = self.link_pos[:, columns] - self._tree_centre[:, columns]
         return self._vel_at_centre[:, columns] + self.link_ang_vel[:, columns].cross(arms, dim=2)
+
+    def ground_force(self, columns: torch.Tensor) -> torch.Tensor:
+        """The ground's share of these links' `contact_force`."""
+        if self.contacts is None:
+            return self.contact_force[:, columns]
+        return self.contacts.ground_force(columns)
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
         rigid, robot = self._rigid, self._robot
