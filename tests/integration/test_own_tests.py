@@ -33,7 +33,7 @@ def test(exam):
     start, record = standing_pose(exam.robot, 2), {"<clock>": lambda state: state.time}
     trace = run_trials(exam, Trials(seconds=0.1, start=start, record=record))
     check = Check("time", "any", trace["<clock>"].max(), 1, "s")
-    return Verdict([check], trace, {"Time": ["<clock>"]})
+    return Verdict([check], trace, {"<Time>": ["<clock>"]})
 """
 
 
@@ -47,7 +47,7 @@ def train(cli, *parts, out="run"):
 def test_a_run_with_its_own_test_is_judged_by_it_and_repeats_it_only_if_asked(cli):
     assert train(cli, BUILD, TEST).status == 0
     report = Path("run/report.html").read_text()
-    assert all(text in report for text in ("Time", "&lt;clock&gt;", "0.100 ≤ 1"))
+    assert all(text in report for text in ("&lt;Time&gt;", "0.100 ≤ 1"))
     stored = cli("eval", "run", "--json")
     assert (stored.status, json.loads(stored.out)["stored"]) == (0, True)
     assert "sdr-os eval run --test run/task.py" in " ".join(stored.err.split())

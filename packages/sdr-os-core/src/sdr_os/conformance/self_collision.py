@@ -5,8 +5,8 @@ import numpy as np
 from sdr_os.conformance.figures import Figures, at_most, worst
 from sdr_os.conformance.stand import IN_THE_AIR, Stand
 from sdr_os.conformance.subject import Subject
-from sdr_os.evaluation.trials import Recording
 from sdr_os.math.rotations import to_local
+from sdr_os.tasks.machinery.trials import Recording
 
 FRONT, REAR = ("FL", "FR"), ("RL", "RR")
 CLOSES = {
