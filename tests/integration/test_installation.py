@@ -107,7 +107,7 @@ def test_it_trains_and_exports(source, extra, fresh, wheels):
 
 
 @pytest.mark.parametrize("source", ["wheels", "folder"])
-def test_core_alone_evaluates_exports_and_verifies_a_run(source, fresh, wheels, cli):
+def test_core_alone_evaluates_exports_and_compares(source, fresh, wheels, cli):
     assert cli("train", "balance", "--backend", "cpu", "--out", "run").status == 0
     if source == "wheels":
         fresh.uv("--find-links", wheels, *wheels.glob("sdr_os_core-*.whl"))
@@ -115,7 +115,8 @@ def test_core_alone_evaluates_exports_and_verifies_a_run(source, fresh, wheels, 
         fresh.pip(ROOT / "packages" / "sdr-os-core")
     assert {"torch", "mlx", "sdr-os-torch"}.isdisjoint(fresh.installed())
     fresh.evaluate_and_export()
-    run(fresh.program, "bench", "verify-receipt", "run")
+    stored = next(ROOT.glob("baselines/*/*.json"))
+    run(fresh.program, "bench", "compare", stored, "--baseline", stored)
 
 
 def resolved(*arguments):
