@@ -261,6 +261,7 @@ def test_each_revision_runs_its_own_code(cli, git, tmp_path):
         engine.write("\nMujocoEngine.step = lambda self, targets: None\n")
     git("commit", "-am", "Skip the physics")
     flags = ["--git", "--case", "physics", "--backend", "cpu", "--envs", 8, "--seconds", 0]
+    flags += ["--engine", "mujoco"]
     ran = compare(cli, "HEAD", "HEAD~", *flags)
     assert (ran.status, "wrong result" in ran.out) == (1, True)
     git("revert", "--no-commit", "HEAD")
