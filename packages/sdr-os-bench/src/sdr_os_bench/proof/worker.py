@@ -4,6 +4,7 @@ python -m sdr_os_bench.proof.worker STEP_AS_JSON FINDING_FILE RECEIPTS_FOLDER
 """
 
 import json
+import logging
 import shutil
 import sys
 from collections import Counter
@@ -120,4 +121,7 @@ def main(order: str, finding_file: str, receipts: str) -> None:
 
 
 if __name__ == "__main__":
+    # The log then tells how far a step came, as when Genesis is still compiling.
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("sdr_os").setLevel(logging.INFO)
     main(*sys.argv[1:])
