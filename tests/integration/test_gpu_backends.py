@@ -68,7 +68,7 @@ def test_listing_and_probing_an_empty_machine_import_no_framework(backend, tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ["mujoco", "genesis"])
+@pytest.mark.parametrize("engine", ["mujoco", "jit", "genesis"])
 def test_walk_passes_on_the_real_device(backend, engine):
     found = probe(installed().backends[backend])
     if not found.available:

@@ -10,7 +10,8 @@ from sdr_os.api import RunError, Settings
 from sdr_os.plugins.registry import installed
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.scenes import scene_for
-from sdr_os_jit.arrays.random import Stream
+from sdr_os_jit.arrays.library import JitArrays
+from sdr_os_jit.compiler.targets import host
 from sdr_os_jit.engine.engine import JitEngine
 
 torch = pytest.importorskip("torch")
@@ -47,17 +48,15 @@ def environment_on(device, task, envs=40):
 
 
 @pytest.mark.parametrize("name", ["balance", pytest.param("walk-rough", marks=pytest.mark.slow)])
-def test_steps_agree_with_the_vector_code_given_the_same_random_numbers(device, name):
+def test_steps_agree_with_the_vector_code_and_draw_the_same_random_numbers(device, name):
     task = task_named(name)
     on_gpu, on_cpu = environment_on(device, task), environment_on(None, task)
     seen, random = device.adapt(on_gpu), np.random.default_rng(0)
+    seen.arrays.seed(3), on_cpu.arrays.seed(3)
     for _ in range(6):
         on_cpu.load_state(on_gpu.state())
         actions = random.normal(size=(seen.envs, seen.actions)).astype(np.float32)
         seen.step(device.arrays.asarray(actions))
-        on_gpu.arrays.lend(key := on_gpu.arrays.stream.key)
-        on_cpu.arrays.stream = stream = Stream(0)
-        stream._key, stream._draws = key.view(np.int32).tolist()
         on_cpu.step(actions)
         for part in ("observation", "reward", "done"):
             found, wanted = device.arrays.to_numpy(getattr(seen, part)), getattr(on_cpu, part)
@@ -79,22 +78,24 @@ def test_a_step_is_one_graph_and_moves_nothing_to_or_from_the_host(device, monke
     assert (seen.observation != before).any(dim=1).all()
 
 
-def test_each_replay_draws_new_numbers_and_a_seed_repeats_them(device):
-    arrays = gpu_arrays.GpuArrays(500, device.arrays)
-    buffer = arrays.zeros(500, 2)
+def test_replays_and_the_host_draw_what_the_cpu_draws(device):
+    def draws(arrays):
+        buffer, seen = arrays.zeros(50, 2), []
 
-    def work():
-        buffer[...] = arrays.uniform(500, 2)
+        def work():
+            buffer[...] = arrays.uniform(50, 2)
 
-    draw, seen = arrays.capture(work), []
-    for seed in (1, 2, 1):
-        arrays.seed(seed)
-        for _ in range(3):
-            draw()
-            seen.append(arrays.to_numpy(buffer))
-    np.testing.assert_array_equal(seen[:3], seen[6:])
-    assert len(np.unique(seen[:6])) > 5990
-    assert np.mean(seen) == pytest.approx(0.5, abs=0.02)
+        draw = arrays.capture(work)
+        for seed in (1, 2):
+            arrays.seed(seed)
+            for step in (draw, draw, draw, work, draw):
+                step()
+                seen.append(arrays.to_numpy(buffer))
+        return np.array(seen)
+
+    found = draws(gpu_arrays.GpuArrays(50, device.arrays))
+    np.testing.assert_array_equal(found, draws(JitArrays(50, 1, host())))
+    assert len(np.unique(found)) == found.size
 
 
 def test_a_term_that_is_not_compiled_sees_the_device_s_values_even_through_a_kept_view(device):

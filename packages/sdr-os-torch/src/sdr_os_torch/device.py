@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakSet
 
 import array_api_compat.torch as xp
 import numpy as np
@@ -25,6 +26,8 @@ class TorchArrays:
         self.device = torch.device(device)
         self.xp = namespace_on(self.device)
         self.generator = torch.Generator(self.device)
+        self.seeded_too = WeakSet[Any]()
+        """Libraries on this device that draw for the same learner, with streams of their own."""
 
     def asarray(self, values: ArrayLike) -> Array:
         host = np.asarray(values)
@@ -39,6 +42,8 @@ class TorchArrays:
 
     def seed(self, seed: int) -> None:
         self.generator.manual_seed(seed)
+        for other in self.seeded_too:
+            other.seed(seed)
 
     def uniform(self, *shape: int) -> Array:
         return torch.rand(shape, generator=self.generator, device=self.device)

@@ -13,7 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
-from sdr_os.api import Arrays, Device, InputError
+from sdr_os.api import Device, Environment, InputError
 from sdr_os.conformance import CHECKS, Outcome, Subject, run_check
 from sdr_os.files import write_whole
 from sdr_os.plugins.registry import installed
@@ -71,7 +71,7 @@ def speed(step: Step, receipts: Path) -> Iterator[Finding]:
             status="out of time",
             detail="timed, but not checked",
             steps_per_second=case.plan.steps_per_iteration / fmean(samples),
-            physics_on_host=_is_host(case.setup.environment.arrays, case.setup.device),
+            physics_on_host=_is_host(case.setup.environment, case.setup.device),
         )
         yield timed
         benchmark = measure.record("iteration", case, [[1e3 * each for each in samples]])
@@ -107,7 +107,8 @@ def _faults(receipt: Path, kind: str, compute_path: str) -> str:
     return "; ".join(fault for gate in gates if gate not in spared for fault in gates[gate])
 
 
-def _is_host(arrays: Arrays, device: Device) -> bool:
+def _is_host(environment: Environment, device: Device) -> bool:
+    arrays = device.adapt(environment).arrays
     return device.kind != "cpu" and type(arrays.zeros(1)) is not type(device.arrays.zeros(1))
 
 

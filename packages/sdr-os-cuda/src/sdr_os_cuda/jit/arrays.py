@@ -31,17 +31,18 @@ Memory = NDArray[Any]
 class GpuArrays(JitArrays):
     def __init__(self, envs: int, device: TorchArrays, compiles: bool = True) -> None:
         self.device, self._launcher = device, launcher_for(device.device)
-        self._random = GpuStream(device)
+        self._counters = np.zeros(2, dtype=np.float32)
+        """The bits of the random stream's key, and of the number of a queue's first draw."""
         self._tensors: dict[int, torch.Tensor] = {}
         self._memories = WeakValueDictionary[int, Memory]()
         """Both by the memory's `id`."""
         self._lent: dict[int, Memory] = {}
         self._ready = lru_cache(MOST_QUEUES)(self._capture)
         super().__init__(envs, 1, host(), compiles)
+        device.seeded_too.add(self)
 
     def seed(self, seed: int) -> None:
-        self.stream = self._random
-        self.device.seed(seed)
+        self.stream: GpuStream = GpuStream(seed, self._counters)
 
     def view(self, buffer: Buffer) -> torch.Tensor:
         """Of the very memory that the kernels use, in the buffer's shape."""
@@ -52,9 +53,12 @@ class GpuArrays(JitArrays):
         return self._launcher.load(graph, recipe)
 
     def execute(self, launches: Sequence[Launch]) -> None:
+        draws, is_stale = self.stream.close_queue()
+        if is_stale:
+            self._lent[id(self._counters)] = self._counters
         while self._lent:
             self.written(self._lent.popitem()[1])
-        self._ready(tuple(launches), self._random.take_draws() > 0)()
+        self._ready(tuple(launches), draws)()
 
     def lend(self, memory: Memory) -> None:
         self.flush()
@@ -79,15 +83,15 @@ class GpuArrays(JitArrays):
             finalize(memory, self._tensors.pop, id(memory), None)
         return self._tensors[id(memory)]
 
-    def _capture(self, launches: Sequence[Launch], is_random: bool) -> Callable[[], None]:
+    def _capture(self, launches: Sequence[Launch], draws: int) -> Callable[[], None]:
         calls = [self._bind(each) for each in launches]
-        key = self._tensor(self._random.key).view(torch.int32)
+        first_draw = self._tensor(self._counters).view(torch.int32)[1:]
 
         def work() -> None:
-            if is_random:
-                key.random_(generator=self.device.generator)
             for call in calls:
                 call()
+            if draws:
+                first_draw.add_(draws)
 
         return self.device.capture(work)
 
@@ -105,26 +109,32 @@ class GpuArrays(JitArrays):
 
 
 class GpuStream(Stream):
-    """A replayed graph cannot be given new arguments. So the hash's key lies in memory, and
-    torch's generator draws a new one for each queue of launches."""
+    """The same numbers as on the CPU. A replayed graph cannot be given new arguments, so launches
+    count their draws from the start of their queue, and the device keeps count of that."""
 
-    def __init__(self, device: TorchArrays) -> None:
-        self._device, self._draws = device, 0
-        self.key = np.zeros(2, dtype=np.float32)
-        self.operands = (count(0), count(0, per_item=1), shared(self.key))
+    def __init__(self, seed: int, counters: Memory) -> None:
+        super().__init__(seed)
+        self.operands = (count(0), count(0, per_item=1), shared(counters))
+        self._counters = counters.view(np.uint32)
+        self._queue_start: int | None = None
+        self._on_device: int | None = None
 
     def traced(self, graph: Graph) -> Draws:
-        first_draw, first_env, key = (each.declare(graph) for each in self.operands)
-        return Draws(bits_of(key[0]), bits_of(key[1]) + spread(first_draw), first_env)
+        offset, first_env, counters = (each.declare(graph) for each in self.operands)
+        return Draws(bits_of(counters[0]), bits_of(counters[1]) + spread(offset), first_env)
 
     def feed(self, launch: Launch, draws: int) -> Launch:
+        if self._queue_start is None:
+            self._queue_start = self._draws
         self._draws += draws
-        return launch.starting_with(self._draws - draws)
+        return launch.starting_with(self._draws - draws - self._queue_start)
 
-    def take_draws(self) -> int:
-        """How many each environment makes in the queue that is about to run."""
-        draws, self._draws = self._draws, 0
-        return draws
-
-    def uniform(self, envs: int, draws: int) -> NDArray[np.float32]:
-        return self._device.to_numpy(self._device.uniform(draws, envs))
+    def close_queue(self) -> tuple[int, bool]:
+        """The draws in the queue that is about to run, and whether to send the counters first."""
+        start, self._queue_start = self._queue_start, None
+        if start is None:
+            return 0, False
+        is_stale, self._on_device = start != self._on_device, self._draws
+        if is_stale:
+            self._counters[:] = self._key, start % 2**32
+        return self._draws - start, is_stale
