@@ -54,9 +54,16 @@ nav:
       - install.md
       - first-walk.md
       - your-robot.md
-      - your-task.md
       - console.md
       - on-a-robot.md
+      - names.md
+  - Tasks:
+      - your-task.md
+      - new-task.md
+      - task-model.md
+      - own-tests.md
+      - randomisation.md
+      - tasks.md
   - Hardware:
       - gpus.md
       - mlx.md
@@ -72,7 +79,6 @@ nav:
       - rsl-rl.md
   - Look up:
       - troubleshooting.md
-      - tasks.md
       - robot-files.md
       - run-folder.md
       - reference/cli.md

@@ -1,30 +1,38 @@
 import json
 import re
 import shlex
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from sdr_os.policy.controller import OnnxController
+from sdr_os.tasks import Actions, Command, Randomisation, Sensor, Task, Trials
 
 ROOT = Path(__file__).parents[2]
 QUICK = ["--backend", "cpu", "--set", "training.envs=8", "--set", "threads=1", "--steps", 1]
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["your-task.md", "first-walk.md"])
-def test_the_tutorials_commands_work_when_cut_short(cli, page):
-    Path("examples").symlink_to(ROOT / "examples")
+def follow(cli, page):
+    """Run a page's commands, cut short. So short a training fails its test."""
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    assert len(lines) >= 4
-    for line in lines:
+    assert lines
+    for number, line in enumerate(lines, 1):
         _, *words = shlex.split(line)
-        cut = ["--steps", 200] if "--resume" in words else QUICK * (words[0] == "train")
+        cut = ["--steps", 200 * number] if "--resume" in words else QUICK * (words[0] == "train")
         outcome = cli(*words, *cut)
         assert outcome.status == (1 if words[0] == "eval" else 0), outcome.err
+
+
+@pytest.mark.parametrize("page", ["your-task.md", "first-walk.md", "randomisation.md"])
+def test_the_tutorials_commands_work_when_cut_short(cli, page):
+    Path("examples").symlink_to(ROOT / "examples")
+    follow(cli, page)
     if page == "your-task.md":
         assert "height" in OnnxController.read(Path("crouch.onnx")).metadata["inputs_at_rest"]
         assert json.loads(Path("runs/thrifty/metrics.jsonl").read_text())["reward/power"] < 0
@@ -33,6 +41,50 @@ def test_the_tutorials_commands_work_when_cut_short(cli, page):
 def test_the_tutorial_shows_the_examples_as_they_are():
     sources = "".join(path.read_text() for path in (ROOT / "examples" / "tasks").glob("*.py"))
     assert [block in sources for block in blocks("your-task.md", "python")] == [True, True]
+
+
+def test_the_blocks_of_the_paw_tutorial_add_up_to_the_example():
+    typed = "".join(blocks("new-task.md", "python")).splitlines()
+    example = (ROOT / "examples/tasks/paw.py").read_text().splitlines()
+    assert [line for line in typed if line] == [line for line in example if line]
+
+
+@pytest.mark.slow
+def test_the_paw_tutorial_works_when_cut_short(cli):
+    Path("paw.py").write_text("".join(blocks("new-task.md", "python")))
+    follow(cli, "new-task.md")
+    assert "paw" in OnnxController.read(Path("paw.onnx")).metadata["input_ranges"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", range(1, len(blocks("task-model.md", "python"))))
+def test_each_example_of_the_task_model_trains_compiled(cli, number):
+    examples = blocks("task-model.md", "python")
+    Path("mine.py").write_text(examples[0] + examples[number])
+    outcome = cli("train", "mine.py", *QUICK)
+    assert (outcome.status, "runs on NumPy" in outcome.err) == (0, False), outcome.err
+
+
+@pytest.mark.slow
+def test_the_manuals_own_test_judges_a_run(cli, walk_run):
+    Path("shove.py").write_text(*blocks("own-tests.md", "python"))
+    assert "lowest height" in cli("eval", walk_run, "--test", "shove.py").out
+
+
+@pytest.mark.parametrize(
+    ("page", "described"),
+    [
+        ("task-model.md", Task),
+        ("task-model.md", Actions),
+        ("task-model.md", Command),
+        ("task-model.md", Sensor),
+        ("own-tests.md", Trials),
+        ("randomisation.md", Randomisation),
+    ],
+)
+def test_the_manual_names_every_field(page, described):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    assert [x.name for x in fields(described) if not re.search(f"`{x.name}[`=]", text)] == []
 
 
 def test_only_training_executes_a_runs_source(cli):

@@ -124,3 +124,9 @@ def test_the_crouch_example_keeps_the_commanded_height(makers_robots):
         assert drive(model, policy, [0.5, 0, 0], height=[wanted])[3] == pytest.approx(
             wanted, abs=0.02
         )
+
+
+def test_the_paw_example_passes_its_own_test():
+    example = ROOT / "examples/tasks/paw.py"
+    verdict = sdr_os.evaluate(train(example), test=example)
+    assert (verdict.passed, verdict.is_stored) == (True, False)
