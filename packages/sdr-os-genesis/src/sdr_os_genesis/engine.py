@@ -1,5 +1,6 @@
 """The `genesis` engine."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -40,18 +41,20 @@ class GenesisEngine:
         self._drives = [
             arrays.capture(partial(self._drive, targets)) for targets in self._schedule.unbind(1)
         ]
+        self._end_reset = arrays.capture(self._read_start)
         self._mask = arrays.asarray(np.ones(scene.envs, dtype=bool))
         self._pose = standing_pose(robot, scene.envs, arrays)
         self.set_dynamics(Dynamics.nominal(scene.envs))
         self._restart()
         solver.refresh()  # Compiles the last kernel that a step needs.
+        self._read_start()
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
         self._solver.set_dynamics(dynamics)
         self._motors.set_dynamics(dynamics)
         self._kp[...], self._kd[...] = self._motors.kp, self._motors.kd
         # The motors now have other buffers, which earlier captures do not know.
-        self._begin_step, self._end_step, self._reset = (
+        self._begin_step, self._end_step, self._begin_reset = (
             self.arrays.capture(part) for part in (self._begin, self._end, self._restart)
         )
 
@@ -59,7 +62,9 @@ class GenesisEngine:
         self._mask[...] = mask
         for name, buffer in vars(self._pose).items():
             buffer[...] = getattr(pose, name)
-        self._reset()
+        self._begin_reset()
+        self._solver.place_links(self._mask)
+        self._end_reset()
 
     def step(self, targets: Array) -> None:
         solver = self._solver
@@ -140,28 +145,38 @@ class GenesisEngine:
         diverged = self._contain((solver.errors != 0) | (readings.diverged > 0))
         readings.diverged[...] = diverged
         self._read_state()
+        for buffer, values in self._motion():
+            buffer[...] = values.masked_fill(diverged[:, None, None], 0.0)
+        forces = [
+            (readings.torque, solver.applied_force[:, self._joint_vel]),
+            (readings.foot_force, solver.ground_force(self._feet).norm(dim=2)),
+        ]
+        if self._scene.bodies:
+            forces.append((readings.body_force, solver.contact_force[:, self._bodies].norm(dim=2)))
+        for buffer, values in forces:
+            buffer[...] = values.masked_fill(diverged[:, None], 0.0)
+
+    def _read_start(self) -> None:
+        readings, mask = self.readings, self._mask
+        for buffer, values in self._motion():
+            buffer[...] = torch.where(mask[:, None, None], values, buffer)
+        for buffer in (readings.torque, readings.foot_force, readings.body_force):
+            buffer.masked_fill_(mask[:, None], 0.0)
+        for buffer in (readings.grounded, readings.self_contact):
+            buffer.masked_fill_(mask, 0.0)
+
+    def _motion(self) -> Iterator[tuple[Array, Array]]:
+        """Each reading of the feet's and the bodies' motion, with what the links now give it."""
+        solver, readings, links = self._solver, self.readings, self._bodies
         turned_back = solver.link_quat[:, self._feet].reshape(-1, 4) * self._inverse
         offsets = to_local(self.arrays.xp, turned_back, self._foot_centres)
         feet = solver.link_pos[:, self._feet] + offsets.reshape(readings.foot_pos.shape)
-        forces = solver.ground_force(self._feet).norm(dim=2)
-        torques = solver.applied_force[:, self._joint_vel]
-        readings.foot_pos[...] = feet.masked_fill(diverged[:, None, None], 0.0)
-        readings.foot_force[...] = forces.masked_fill(diverged[:, None], 0.0)
-        readings.torque[...] = torques.masked_fill(diverged[:, None], 0.0)
+        yield readings.foot_pos, feet
         if self._scene.bodies:
-            self._read_bodies(diverged)
-
-    def _read_bodies(self, diverged: Array) -> None:
-        solver, readings, links = self._solver, self.readings, self._bodies
-        for buffer, values in (
-            (readings.body_pos, solver.link_pos[:, links]),
-            (readings.body_quat, solver.link_quat[:, links]),
-            (readings.body_vel, solver.link_vel(links)),
-            (readings.body_ang_vel, solver.link_ang_vel[:, links]),
-        ):
-            buffer[...] = values.masked_fill(diverged[:, None, None], 0.0)
-        forces = solver.contact_force[:, links].norm(dim=2)
-        readings.body_force[...] = forces.masked_fill(diverged[:, None], 0.0)
+            yield readings.body_pos, solver.link_pos[:, links]
+            yield readings.body_quat, solver.link_quat[:, links]
+            yield readings.body_vel, solver.link_vel(links)
+            yield readings.body_ang_vel, solver.link_ang_vel[:, links]
 
     def _contain(self, failed: Array) -> Array:
         """Put failed environments, and any with a wild state, at rest. Gives their mask."""

@@ -12,7 +12,7 @@ import genesis as gs
 import numpy as np
 import quadrants as qd
 import torch
-from genesis.engine.solvers.rigid.rigid_solver import kernel_forward_kinematics_links_geoms
+from genesis.engine.solvers.rigid.rigid_solver import kernel_masked_forward_kinematics_links_geoms
 from genesis.utils.misc import qd_to_torch
 from numpy.typing import ArrayLike
 
@@ -29,7 +29,7 @@ class Solver:
         self._robot = robot = scene.robot
         self._built, self._entity = build_scene(scene)
         self._rigid = rigid = self._built.rigid_solver
-        self._all = torch.arange(scene.envs, dtype=gs.tc_int, device=gs.device)
+        self._all = torch.ones(scene.envs, dtype=torch.bool, device=gs.device)
         dofs, links = rigid.dyn_state.dofs, rigid.dyn_state.links
         constraints = rigid.constraint_solver.constraint_state
         self.qpos, self.qvel = _view(rigid.qpos), _view(dofs.vel)
@@ -122,11 +122,15 @@ class Solver:
 
     def refresh(self) -> None:
         """Derive everything anew from `qpos` and `qvel`, which may have been written to."""
+        self._rigid.collider.reset()
+        self.place_links(self._all)
+
+    def place_links(self, mask: torch.Tensor) -> None:
+        """Where `mask` is true, derive the links' poses and velocities from `qpos` and `qvel`."""
         rigid = self._rigid
-        rigid.collider.reset()
         with self._in_turn():
-            kernel_forward_kinematics_links_geoms(
-                self._all, rigid.dyn_state, rigid.dyn_info, rigid.rigid_info, rigid.rigid_config
+            kernel_masked_forward_kinematics_links_geoms(
+                mask, rigid.dyn_state, rigid.dyn_info, rigid.rigid_info, rigid.rigid_config
             )
 
     def substep(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from sdr_os.api import Dynamics, Section
 from sdr_os.conformance import Subject, run_check
+from sdr_os.conformance.bodies import MOTION
 from sdr_os.conformance.catalogue import ENGINE_CHECKS
 from sdr_os.math.rotations import to_local
 from sdr_os.plugins.registry import installed
@@ -130,6 +131,22 @@ class KeepsOldTargets(MujocoEngine):
             self.load_state(self.state() | {"targets": history})
 
 
+def keeping(name):
+    class Keeping(MujocoEngine):
+        def reset(self, mask, pose):
+            before = getattr(self.readings, name).copy()
+            super().reset(mask, pose)
+            getattr(self.readings, name)[...] = before
+
+    return Keeping
+
+
+class ClearsAllForces(MujocoEngine):
+    def reset(self, mask, pose):
+        super().reset(mask, pose)
+        self.readings.foot_force[...] = 0.0
+
+
 class SharesTargets(MujocoEngine):
     def step(self, targets):
         super().step(np.concatenate([targets[:-1], targets[:1]]))
@@ -243,6 +260,7 @@ FAULTS = [
     ("collisions", "backs off the ground", ignoring_collisions("all")),
     ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
     ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
+    ("reset-readings", "foot_pos", keeping("foot_pos")),
     ("self-collision", "overlap", colliding(False)),
     ("collision-pairs", "unasked", colliding(True)),
     ("velocities", "in flight", OnlyReportsSpeeds),
@@ -267,6 +285,12 @@ SUBTLER_FAULTS = [
         "on the back",
         misreading("body_force", lambda r: r.body_force * (1 - r.grounded[:, None])),
     ),
+    *(("reset-readings", name, keeping(name)) for name in MOTION),
+    *(
+        ("reset-readings", "left", keeping(name))
+        for name in ("torque", "foot_force", "body_force", "grounded")
+    ),
+    ("reset-readings", "the others", ClearsAllForces),
     ("self-collision", "wrong flags", misreading("self_contact", lambda r: r.self_contact.max())),
     ("self-collision", "feet in the air", FeelsItselfAsGround),
     ("self-collision", "unnoticed", colliding((("FL_calf", "FR_calf"), ("RL_calf", "RR_calf")))),
@@ -274,6 +298,7 @@ SUBTLER_FAULTS = [
     ("self-collision", "weight", misreading("foot_force", lambda r: 0)),
     ("self-collision", "standing", misreading("self_contact", lambda r: r.foot_force.any(axis=1))),
     ("collision-pairs", "overlap", colliding(False)),
+    ("collision-pairs", "after a reset", keeping("self_contact")),
     ("collision-pairs", "between the calves", misreading("body_force", lambda r: 0)),
     *(("velocities", "the pose's", without(name)) for name in ("base_vel", "gyro", "joint_vel")),
     ("velocities", "the pole's", without("passive_vel")),

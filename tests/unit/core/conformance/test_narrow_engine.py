@@ -43,7 +43,12 @@ class Narrow:
         self._inner.set_dynamics(narrowed(dynamics))
 
     def reset(self, mask, pose):
+        """It leaves feet, torques and contacts as the last step did."""
+        names = ("foot_pos", "foot_force", "torque", "grounded")
+        stale = {name: getattr(self.readings, name).copy() for name in names}
         self._inner.reset(mask, narrowed(pose))
+        for name, values in stale.items():
+            getattr(self.readings, name)[...] = values
 
 
 @pytest.fixture(autouse=True)

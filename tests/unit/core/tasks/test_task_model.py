@@ -94,6 +94,22 @@ def test_a_reset_reads_the_true_state(bare):
         step(environment)
 
 
+@pytest.mark.parametrize("engine", ["mujoco", pytest.param("jit", marks=pytest.mark.slow)])
+def test_an_episode_s_first_observation_has_its_own_feet_bodies_and_forces(bare, engine):
+    seen = {
+        "feet": lambda state: state.foot_height,
+        "place": lambda state: state.body("FL_foot").position - state.foot_pos[:, 0],
+        "speed": lambda state: state.body("FL_foot").velocity,
+        "torque": lambda state: state.torque,
+    }
+    task = replace(bare, bodies=("FL_foot",), starts={"flying": flying}, critic=seen)
+    environment = start(replace(task, episode_seconds=0.02), engine)
+    wanted = [99 * bare.robot.height] * 4 + [0, 0, 0] + [0, 1, 0] + [0] * 12
+    for _ in range(2):
+        assert critic(environment) == pytest.approx(np.tile(wanted, (ENVS, 1)), abs=2e-3)
+        step(environment, action=1.0)
+
+
 def test_disturbances_add_up(bare):
     def shove(state):
         return state.xp.ones_like(state.gyro) * state.constant([0.1, 0, 0])

@@ -33,7 +33,8 @@ Ability = Literal[
     "slope",
 ]
 """What only some engines can do: the velocities of a `Pose`, and the fields of `Scene` and
-`Dynamics` with these names. "gains" stands for `kp` and `kd`."""
+`Dynamics` with these names. "gains" stands for `kp` and `kd`, and "bodies" also promises that a
+reset renews the readings of feet, bodies, torques and contacts."""
 
 
 @dataclass(frozen=True)
@@ -178,8 +179,9 @@ class Pose:
 class Readings:
     """The simulated state, as float32 buffers that the engine owns and overwrites in place.
 
-    Torques, feet, bodies and contacts may be one physics step old, and a reset need not refresh
-    them. All are the truth; `sdr_os.sim.Sensors` gives what an imperfect robot would measure.
+    After a step, torques, feet, bodies and contacts may be one physics step old. `Engine.reset`
+    says what they are after a reset. All are the truth; `sdr_os.sim.Sensors` gives what an
+    imperfect robot would measure.
     """
 
     base_pos: Array
@@ -268,7 +270,10 @@ class Engine(Protocol):
     def reset(self, mask: Array, pose: Pose) -> None:
         """Put environments where the boolean `mask` (N,) is true in `pose`.
 
-        Their targets become `pose.joint_pos`. The others are not disturbed.
+        Their targets become `pose.joint_pos`, and the readings of base and joints are the pose's.
+        With the ability "bodies", so are those of the feet's and the bodies' motion, while torques,
+        forces, `grounded` and `self_contact` are zero. Without it, these may stay as they were.
+        The other environments, and their readings, are not disturbed.
         """
 
     def step(self, targets: Array) -> None:
@@ -284,4 +289,7 @@ class Engine(Protocol):
         """All that `load_state` needs, apart from the dynamics."""
 
     def load_state(self, state: Tensors) -> None:
-        """Continue from `state`, so that the next step gives what it would have given then."""
+        """Continue from `state`, so that the next step gives what it would have given then.
+
+        Until that step, only the readings of base and joints need be up to date.
+        """

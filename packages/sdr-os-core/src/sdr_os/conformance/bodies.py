@@ -17,6 +17,7 @@ MOTION = {
     "body_ang_vel": (0.4, 0.15, "rad/s"),
 }
 """The RMS difference from the model's kinematics that each may have: in training, and if exact."""
+FORCES = ("torque", "foot_force", "body_force", "grounded", "self_contact")
 
 
 def collisions(subject: Subject) -> Figures:
@@ -75,6 +76,32 @@ def body_forces(subject: Subject) -> Figures:
     lying = _drop(subject.single, np.ones(1, dtype=bool), 25)["body_force"][15:, 0]
     carried = lying[:, names.index("base")].mean() / weight
     yield at_most(0.05, "error in the weight on the back", abs(carried - 1))
+
+
+def reset_readings(subject: Subject) -> Figures:
+    """A reset renews the feet, bodies, torques and contacts of the chosen environments alone."""
+    subject.require("bodies")
+    some = np.array([1, 0, 0, 1, 1, 0, 0], dtype=bool)
+    # The seven stand on their feet. The single one lies on its back, so it is `grounded`.
+    for stand, mask, turned in ((subject.seven, some, False), (subject.single, some[:1], True)):
+        _drop(stand, np.full(len(mask), turned), 6)
+        before, pose = stand.read(), stand.pose(IN_THE_AIR)
+        pose.base_quat[...], pose.joint_pos[...] = TILTED, stand.sway(1, width=0.3)[0]
+        if "velocities" in subject.plan.engine.abilities:
+            pose.base_vel[...], pose.gyro[...], pose.joint_vel[...] = (1, -2, 3), (2, 1, -1), 1.5
+        stand.reset(mask, pose)
+        now = stand.read()
+        truth = {"foot_pos": subject.mechanics.feet(vars(pose))}
+        truth |= subject.mechanics.bodies(stand.scene.bodies, vars(pose))
+        truth["body_quat"] *= np.sign(np.sum(now["body_quat"] * truth["body_quat"], 2))[..., None]
+        for name, wanted in truth.items():
+            error = worst((now[name] - wanted)[mask])
+            yield at_most(1e-4, f"{name} difference from the pose {stand.physics}", error)
+        left = sum(np.count_nonzero(now[name][mask]) for name in FORCES if name in now)
+        yield at_most(0, f"forces and contacts left {stand.physics}", left)
+        if not mask.all():
+            changed = sum(np.any((now[name] != before[name])[~mask]) for name in now)
+            yield at_most(0, "readings of the others that changed", changed)
 
 
 def _drop(stand: Stand, turned: np.ndarray, steps: int) -> Recording:

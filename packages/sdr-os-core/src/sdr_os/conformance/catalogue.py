@@ -40,6 +40,7 @@ ENGINE_CHECKS: dict[str, Procedure] = {
     "collisions": bodies.collisions,
     "body-motion": bodies.body_motion,
     "body-forces": bodies.body_forces,
+    "reset-readings": bodies.reset_readings,
     "self-collision": self_collision.all_parts,
     "collision-pairs": self_collision.chosen_pairs,
     "velocities": starts.velocities,

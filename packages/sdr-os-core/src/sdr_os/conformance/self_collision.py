@@ -51,6 +51,9 @@ def chosen_pairs(subject: Subject) -> Figures:
         wanted = torque / _foot(subject, frames, "FL")[-1, :, 2]
         error = frames["body_force"][-1, closed] / wanted[closed, None] - 1
         yield at_most(0.05, "error in the force between the calves", worst(error))
+        stand.reset(closed, stand.pose())
+        wrong = (stand.read()["self_contact"] > 0) != ((frames["self_contact"][-1] > 0) & ~closed)
+        yield at_most(0, "wrong flags after a reset", wrong.sum())
 
 
 def _legs_meet(subject: Subject, frames: Recording, pairs: tuple[tuple[str, str], ...]) -> Figures:

@@ -18,6 +18,9 @@ from sdr_os.sim.mujoco_scene import BODY_SENSORS, compile_scene, integrators, va
 
 logger = logging.getLogger(__name__)
 
+POSITIONS = (mujoco.mj_kinematics, mujoco.mj_sensorPos)
+VELOCITIES = (mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_sensorVel)
+
 
 class MujocoEngine:
     def __init__(self, scene: Scene, device: Device | None = None) -> None:  # noqa: ARG002
@@ -31,7 +34,7 @@ class MujocoEngine:
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
         self._joint_pos, self._joint_vel = _addresses(model, robot.joint_names)
         self._passive_pos, self._passive_vel = _addresses(model, robot.passive)
-        self._motors = Motors(scene, self.arrays)
+        self._motors, self._spare = Motors(scene, self.arrays), mujoco.MjData(model)
         self._records = {
             "sensordata": np.zeros((scene.envs, scene.substeps, model.nsensordata)),
             "actuator_force": np.zeros((scene.envs, scene.substeps, model.nu)),
@@ -68,6 +71,8 @@ class MujocoEngine:
         self._qpos[envs], self._qvel[envs] = qpos, qvel
         self._motors.reset(mask, pose.joint_pos)
         self._read_state(envs)
+        self._record_start(envs)
+        self._read_records(envs)
 
     def step(self, targets: Array) -> None:
         if self._has_curves:
@@ -79,7 +84,7 @@ class MujocoEngine:
             logger.debug("%s", error)
         self._flag_diverged()
         self._read_state(slice(None))
-        self._read_records()
+        self._read_records(slice(None))
 
     def push(self, velocity: Array) -> None:
         if self._scene.robot.base:
@@ -109,6 +114,19 @@ class MujocoEngine:
             for record in self._records.values():
                 record[envs] = 0.0
 
+    def _record_start(self, envs: NDArray[np.intp]) -> None:
+        """Kinematics alone, which leaves the sensors of forces and contacts at zero."""
+        for record in self._records.values():
+            record[envs] = 0.0
+        if not (self._scene.robot.feet or self._scene.bodies):
+            return
+        data, stages = self._spare, POSITIONS + VELOCITIES * bool(self._scene.bodies)
+        for env in envs:
+            data.qpos, data.qvel = self._qpos[env], self._qvel[env]
+            for stage in stages:
+                stage(self.model, data)
+            self._records["sensordata"][env, -1] = data.sensordata
+
     def _read_state(self, envs: NDArray[np.intp] | slice) -> None:
         readings, qpos, qvel = self.readings, self._qpos[envs], self._qvel[envs]
         if self._scene.robot.base:
@@ -120,24 +138,25 @@ class MujocoEngine:
             readings.passive_pos[envs] = qpos[:, self._passive_pos]
             readings.passive_vel[envs] = qvel[:, self._passive_vel]
 
-    def _read_records(self) -> None:
-        readings, sensors = self.readings, self._records["sensordata"]
-        readings.torque[...] = self._records["actuator_force"][:, -1]
+    def _read_records(self, envs: NDArray[np.intp] | slice) -> None:
+        readings, sensors = self.readings, self._records["sensordata"][envs]
+        readings.torque[envs] = self._records["actuator_force"][envs, -1]
         start = 0
         for name in ("foot_pos", *BODY_SENSORS, "foot_force", "body_force"):
             buffer, is_force = getattr(readings, name), name.endswith("force")
             if buffer.size:
                 end = start + buffer[0].size * (3 if is_force else 1)
-                values, start = sensors[:, -1, start:end].reshape(*buffer.shape[:2], -1), end
-                buffer[...] = (
+                values = sensors[:, -1, start:end].reshape(len(sensors), buffer.shape[1], -1)
+                start = end
+                buffer[envs] = (
                     np.sqrt(np.einsum("nfk,nfk->nf", values, values)) if is_force else values
                 )
         counts = sensors[:, :, start:]
         if self._scene.self_collision:
             counts, in_all, with_ground = counts[..., :-2], counts[..., -2], counts[..., -1]
-            readings.self_contact[...] = (in_all > with_ground).any(axis=1)
+            readings.self_contact[envs] = (in_all > with_ground).any(axis=1)
         if self._scene.all_shapes_collide:
-            readings.grounded[...] = counts.any(axis=(1, 2))
+            readings.grounded[envs] = counts.any(axis=(1, 2))
 
 
 def vary(batch: Batch, fields: Mapping[str, NDArray[Any]]) -> None:

@@ -15,11 +15,14 @@ from sdr_os_jit.physics.ground import Ground
 from sdr_os_jit.physics.model import Model
 from sdr_os_jit.physics.state import Parameters, State, Values
 from sdr_os_jit.physics.step import Outcome, step
+from sdr_os_jit.physics.tree import Tree
 
 WILDEST_POSITION = 1e10
 """Or target; from here on MuJoCo too takes a simulation for diverged."""
-DERIVED = ["torque", "foot_pos", "foot_force", "grounded"]
-DERIVED += ["body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"]
+MOTION = ("foot_pos", "body_pos", "body_quat", "body_vel", "body_ang_vel")
+"""The readings that follow from the state alone."""
+FORCES = ("torque", "foot_force", "body_force", "grounded", "self_contact")
+"""Those that only a step can find."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,9 @@ class Simulation:
             for age in each(self.ages):
                 _set(chosen, state.targets, pose.joint_pos, self._rows_of(age))
             self.publish()
+            for name, vectors in self._motion(Tree(model, state, self.parameters)):
+                _set(chosen, getattr(self.readings, name), _flat(vectors))
+            _clear(chosen, *(getattr(self.readings, name) for name in FORCES))
 
     def push(self, velocity: Values) -> None:
         self.state.base_vel[:] = add(self.state.base_vel[:], velocity[:])
@@ -106,19 +112,27 @@ class Simulation:
         share, effort = speed * (2 / self.model.top_speeds[motor]), self.parameters.effort[motor]
         return -effort * clip(2 + share, 0.0, 1.0), effort * clip(2 - share, 0.0, 1.0)
 
+    def _motion(self, tree: Tree) -> Iterable[tuple[str, list[Vector]]]:
+        """Each reading of `MOTION`, with a vector for every foot or body."""
+        feet = [tree.frames[body].place(centre) for body, centre in self.model.feet]
+        frames = [tree.frames[body] for body in self.model.reported]
+        values: list[list[Vector]] = [
+            [add(tree.origin, foot) for foot in feet],
+            [add(tree.origin, frame.position) for frame in frames],
+            [frame.quat for frame in frames],
+            [at_point(frame.velocity, frame.position) for frame in frames],
+            [frame.velocity[:3] for frame in frames],
+        ]
+        return zip(MOTION, values, strict=True)
+
     def _report(self, outcome: Outcome) -> None:
-        model, readings, tree = self.model, self.readings, outcome.tree
-        feet = [add(tree.origin, tree.frames[body].place(centre)) for body, centre in model.feet]
-        readings.foot_pos[:] = _flat(feet)
+        model, readings = self.model, self.readings
+        for name, vectors in self._motion(outcome.tree):
+            getattr(readings, name)[:] = _flat(vectors)
         readings.foot_force[:] = [length(outcome.ground_force(body)) for body, _ in model.feet]
         pairs = zip(model.bodies, outcome.contacts, strict=True)
         touches = [each.is_touching for body, each in pairs if not body.is_lower_leg]
         readings.grounded[0] = where(reduce(or_, touches, False), 1.0, readings.grounded[0])
-        frames = [tree.frames[body] for body in model.reported]
-        readings.body_pos[:] = _flat(add(tree.origin, frame.position) for frame in frames)
-        readings.body_quat[:] = _flat(frame.quat for frame in frames)
-        readings.body_vel[:] = _flat(at_point(frame.velocity, frame.position) for frame in frames)
-        readings.body_ang_vel[:] = _flat(frame.velocity[:3] for frame in frames)
         readings.body_force[:] = [length(outcome.contact_force(body)) for body in model.reported]
         if own := outcome.self_contacts:
             readings.self_contact[0] = where(own.is_touching, 1.0, readings.self_contact[0])
@@ -131,7 +145,8 @@ class Simulation:
         diverged = negate(reduce(and_, tame))
         readings.diverged[0] = as_number(diverged)
         with only_if(diverged):
-            _clear(diverged, *vars(state).values(), *(getattr(readings, name) for name in DERIVED))
+            derived = (getattr(readings, name) for name in MOTION + FORCES)
+            _clear(diverged, *vars(state).values(), *derived)
             _set(diverged, state.base_quat, [1.0], rows=[0])
             _set(diverged, state.base_pos, [1.0], rows=[2])
 
