@@ -68,9 +68,11 @@ def test_every_kernel_assembles_for_turing_ada_and_hopper(ptxas, task, robot):
             target = gpu_target(*capability)
             code = ptx(graph, target, recipe)
             assert not re.search(rb"\.extern|\.f64", code), "it needs a library, or doubles"
+            assert not re.search(rb"\s(ld|st)\.[bsuf]\d", code), "an access names no address space"
             Path("kernel.ptx").write_bytes(code)
-            command = [ptxas, f"--gpu-name={target.cpu}", "--warning-as-error", "kernel.ptx"]
-            subprocess.run(command, check=True)
+            command = [ptxas, f"--gpu-name={target.cpu}", "--warning-as-error", "-v", "kernel.ptx"]
+            said = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+            assert " 0 bytes spill stores" in said or "Used 255 registers" in said, said
 
 
 @pytest.mark.skipif(

@@ -15,6 +15,9 @@ BLOCK = 32
 """Threads in a block. One warp, so that even a few thousand environments fill all processors."""
 CAPABILITIES = (60, 70, 75, 80, 86, 89, 90)
 """Those that code is made for. A driver compiles it for any later GPU too."""
+BOUNDS = f'"nvvm.maxntid"="{BLOCK}" "nvvm.minctasm"="1"'
+"""Without the second, the assembler holds registers back so that more blocks fit on a processor,
+and keeps values in memory instead. A run has only a few blocks for each."""
 
 
 def gpu_target(major: int, minor: int) -> Target:
@@ -33,7 +36,7 @@ def thread_code(graph: Graph) -> str:
     writer, statements = _ThreadWriter(lanes=1), graph.needed()
     scratch, body = "\n".join(writer.scratch(statements)), "\n".join(writer.lines(statements))
     return f"""
-define ptx_kernel void @kernel(i64 %count{parameters}) nounwind "nvvm.maxntid"="{BLOCK}" {{
+define ptx_kernel void @kernel(i64 %count{parameters}) nounwind {BOUNDS} {{
 {scratch}
 %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
 %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
