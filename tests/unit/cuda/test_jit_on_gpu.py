@@ -22,6 +22,7 @@ from sdr_os_cuda.jit import arrays as gpu_arrays  # noqa: E402
 from sdr_os_cuda.jit.fake_driver import FakeDriver, FakeLauncher  # noqa: E402
 from sdr_os_cuda.jit.launcher import Launcher  # noqa: E402
 from sdr_os_jit.runtime.kernels import Operand, count, graph_of  # noqa: E402
+from sdr_os_torch.gpu.fake_graph import FakeGraph  # noqa: E402
 
 needs_gpu = pytest.mark.skipif(
     not torch.version.cuda or not torch.cuda.is_available(), reason="needs an NVIDIA GPU"
@@ -78,6 +79,21 @@ def test_a_step_is_one_graph_and_moves_nothing_to_or_from_the_host(device, monke
     assert (seen.observation != before).any(dim=1).all()
 
 
+def test_what_is_recorded_in_inference_mode_goes_on_outside_it(device):
+    arrays = gpu_arrays.GpuArrays(40, device.arrays)
+    total = arrays.zeros(40)
+
+    def work():
+        total[...] += 1 + arrays.uniform(40)
+
+    add = arrays.capture(work)
+    with torch.inference_mode():
+        add(), add()
+    total[...] = 0.0
+    add()
+    assert (np.floor(arrays.to_numpy(total)) == 1).all()
+
+
 def test_replays_and_the_host_draw_what_the_cpu_draws(device):
     def draws(arrays):
         buffer, seen = arrays.zeros(50, 2), []
@@ -126,7 +142,7 @@ def test_a_run_resumes_exactly(cli):
     assert weights("--resume", "parts", "--steps", 640, "--json") == whole
 
 
-@pytest.mark.parametrize("fault", ["blocks", "nan"])
+@pytest.mark.parametrize("fault", ["blocks", "nan", "unrecorded"])
 def test_a_device_that_steps_differently_exits_3_and_names_the_way_round(cli, monkeypatch, fault):
     usual_launch, usual_step = Launcher.launch, JitEngine.step
 
@@ -139,6 +155,8 @@ def test_a_device_that_steps_differently_exits_3_and_names_the_way_round(cli, mo
             self.readings.joint_vel[...] = np.nan
 
     faults = {"blocks": (Launcher, "launch", too_few_blocks), "nan": (JitEngine, "step", poisoned)}
+    # Launches on a stream that is not being recorded run at once, and are never replayed.
+    faults["unrecorded"] = (FakeGraph, "record", lambda self, work: work())
     monkeypatch.setattr(*faults[fault])
     outcome = cli("train", "balance", *ON_FAKE, *SMALL)
     assert outcome.status == 3

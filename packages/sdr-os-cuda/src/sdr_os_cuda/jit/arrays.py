@@ -58,7 +58,9 @@ class GpuArrays(JitArrays):
             self._lent[id(self._counters)] = self._counters
         while self._lent:
             self.written(self._lent.popitem()[1])
-        self._ready(tuple(launches), draws)()
+        # rsl_rl's runner steps in inference mode. Tensors made in it cannot be written outside.
+        with torch.inference_mode(False):
+            self._ready(tuple(launches), draws)()
 
     def lend(self, memory: Memory) -> None:
         self.flush()
@@ -78,7 +80,8 @@ class GpuArrays(JitArrays):
 
     def _tensor(self, memory: Any) -> torch.Tensor:
         if id(memory) not in self._tensors:
-            self._tensors[id(memory)] = self.device.asarray(memory)
+            with torch.inference_mode(False):
+                self._tensors[id(memory)] = self.device.asarray(memory)
             self._memories[id(memory)] = memory
             finalize(memory, self._tensors.pop, id(memory), None)
         return self._tensors[id(memory)]
