@@ -119,6 +119,21 @@ def test_disturbances_add_up(bare):
     assert environment.engine.readings.base_vel[:, 0] == pytest.approx(0.6, abs=1e-3)
 
 
+def test_a_disturbance_that_reads_feet_and_bodies_resumes_exactly(bare):
+    def shove(state):
+        own = state.gravity + state.velocity + state.body("FL_foot").velocity
+        return 0.01 * (own + state.foot_height[:, :3] + state.torque[:, :3])
+
+    task = replace(bare, bodies=("FL_foot",), disturbances={"shove": shove})
+    whole, resumed = start(task), start(task)
+    step(whole, 3, action=0.5)
+    resumed.load_state(saved := whole.state())
+    step(whole), step(resumed)
+    np.testing.assert_equal(resumed.state(), whole.state())
+    resumed.load_state({name: x for name, x in saved.items() if not name.startswith("last.")})
+    np.testing.assert_equal(resumed.state()["engine.physics"], saved["engine.physics"])
+
+
 def test_a_curriculum_moves_when_an_episode_ends_and_a_command_can_follow_it(bare):
     goal = Command(
         ranges=((0, 9),), rest=(0,), seconds=np.inf, draw=lambda s: s.levels["far"][:, None]

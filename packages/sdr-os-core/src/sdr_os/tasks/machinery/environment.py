@@ -20,6 +20,11 @@ from sdr_os.tasks.machinery.validation import check_starts, check_terms, widths
 
 ENDINGS = ("episodes", "failures", "diverged")
 """The statistics that are counts."""
+DERIVED = ("gravity", "velocity", "height", "foot_height", "phase", "reference")
+REPORTED = (
+    *("torque", "foot_pos", "foot_force", "self_contact"),
+    *("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"),
+)
 
 
 class TaskEnvironment:
@@ -109,7 +114,8 @@ class TaskEnvironment:
         return {"reward": sum(terms.values()), **terms, **metrics, **endings}
 
     def state(self) -> Tensors:
-        own = {name: self.arrays.to_numpy(array) for name, array in self._buffers().items()}
+        buffers = self._buffers() | self._read_early()
+        own = {name: self.arrays.to_numpy(array) for name, array in buffers.items()}
         return own | {f"engine.{name}": array for name, array in self.engine.state().items()}
 
     def load_state(self, state: Tensors) -> None:
@@ -122,6 +128,8 @@ class TaskEnvironment:
         physics = {name: f"engine.{name}" for name in self.engine.state()}
         self._load(self._buffers(), state, *physics.values())
         self.engine.load_state({name: state[key] for name, key in physics.items()})
+        # Release 0.1.0 stored none of these.
+        self._load({name: x for name, x in self._read_early().items() if name in state}, state)
 
     def _load(self, buffers: Mapping[str, Array], state: Tensors, *also_needed: str) -> None:
         if {*buffers, *also_needed} - state.keys() or any(
@@ -170,6 +178,14 @@ class TaskEnvironment:
             **{f"term.{name}": array for name, array in state.memories.items()},
             **{f"group.{name}": array for name, array in self._groups.items()},
         }
+
+    def _read_early(self) -> dict[str, Array]:
+        """What disturbances can read before a step renews it. No engine's state includes it."""
+        if not self._is_pushed:
+            return {}
+        owners = ((self._state, DERIVED), (self.engine.readings, REPORTED))
+        found = {f"last.{name}": getattr(owner, name) for owner, names in owners for name in names}
+        return {name: x for name, x in found.items() if x is not None and 0 not in x.shape}
 
     def _scoring(self) -> Parts:
         task, state, parts = self.task, self._state, Parts(refreshing=self._refresh)
