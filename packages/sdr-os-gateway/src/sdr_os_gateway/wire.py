@@ -21,6 +21,9 @@ def most_bytes(path: str) -> int:
 class Incoming(Section):
     """From a client: no unknown fields, no NaN and no infinity."""
 
+    # FastAPI silences a false warning about a body's alias, but only while it adds the route.
+    model_config = ConfigDict(defer_build=False)
+
 
 class Outgoing(BaseModel):
     """To a client, which always gets every field."""
