@@ -55,6 +55,33 @@ def test_text_stays_text_and_numbers_stay_numbers(cli, add_run):
     assert "<b>" not in Path("a.html").read_text(encoding="utf-8")
 
 
+def without_randomisation(run):
+    """As the first release wrote its settings."""
+    config = tomllib.loads((run / "config.toml").read_text())
+    table = config.pop("randomisation")
+    (run / "config.toml").write_text(tomli_w.dumps(config))
+    return table
+
+
+def test_a_run_that_recorded_no_randomisation_had_its_tasks_own(cli, add_run):
+    usual = without_randomisation(add_run("old", 1))
+    add_run("new", 2)
+    add_run("slippery", 3, randomisation=usual | {"friction": [0.1, 0.2]})
+    variants = json.loads(cli("runs", "compare", "all", "--json").out)
+    assert [(each["runs"], each["settings"]) for each in variants] == [
+        (2, {"randomisation.friction": usual["friction"]}),
+        (1, {"randomisation.friction": [0.1, 0.2]}),
+    ]
+
+
+def test_a_task_files_unrecorded_randomisation_is_one_caution(cli, add_run):
+    without_randomisation(add_run("old", 1, task="task.py"))
+    add_run("new", 2, task="task.py")
+    shown = cli("runs", "compare", "all")
+    assert "randomisation of old was not recorded" in shown.out + shown.err
+    assert "randomisation." not in shown.out
+
+
 def test_an_edited_robot_is_a_difference(cli, add_run):
     add_run("a", 1)
     with (add_run("b", 1) / "robot" / "robot.toml").open("a") as file:

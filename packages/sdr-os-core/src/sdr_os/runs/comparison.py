@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 IGNORED = {
     "format_version", "seed", "device", "training.checkpoint_seconds", "training.keep_checkpoints",
 }  # fmt: skip
+RANDOMISATION = "randomisation."
+"""A run records all of these settings, given or not. One from an early release records none."""
 
 
 class Spread(NamedTuple):
@@ -67,6 +69,19 @@ class Run:
                 layers += [backend.defaults, {"engine": backend.engine, "learner": backend.learner}]
             return {key: value for layer in layers for key, value in flatten(layer)}
         return {}
+
+    @property
+    def knows_randomisation(self) -> bool:
+        return any(key.startswith(RANDOMISATION) for key in self.settings) or bool(self.defaults)
+
+    def value(self, key: str) -> Any:
+        """As recorded. Randomisation that was not recorded was the task's own."""
+        if key.startswith(RANDOMISATION) and key not in self.settings:
+            return self.defaults.get(key)
+        return self.settings.get(key)
+
+    def has_default(self, key: str) -> bool:
+        return as_text(self.value(key)) == as_text(self.defaults.get(key))
 
 
 @dataclass(frozen=True)
@@ -145,17 +160,17 @@ def compare(folders: Iterable[RunFolder]) -> list[Variant]:
     differing = differing_keys(runs)
     alike = defaultdict(list)
     for run in runs:
-        alike[tuple(as_text(run.settings.get(key)) for key in differing)].append(run)
+        alike[tuple(as_text(run.value(key)) for key in differing)].append(run)
     variants = [
-        Variant({key: same[0].settings.get(key) for key in differing}, same)
-        for same in alike.values()
+        Variant({key: same[0].value(key) for key in differing}, same) for same in alike.values()
     ]
     return sorted(variants, key=lambda variant: variant.merit)
 
 
 def differing_keys(runs: Sequence[Run]) -> list[str]:
     keys = dict.fromkeys(key for run in runs for key in run.settings)
-    return [key for key in keys if len({as_text(run.settings.get(key)) for run in runs}) > 1]
+    differing = [key for key in keys if _vary(run.settings.get(key) for run in runs)]
+    return [key for key in differing if not _is_only_recorded_differently(key, runs)]
 
 
 def as_text(value: Any) -> str:
@@ -174,6 +189,18 @@ def read_run(folder: RunFolder) -> Run:
         if settings.get(key) == copy.name and copy.is_file():
             settings[key] = _marked(copy.name, copy)
     return Run(folder, settings | {"ranks": receipt.ranks if receipt else 1}, receipt)
+
+
+def _vary(values: Iterable[Any]) -> bool:
+    return len({as_text(value) for value in values}) > 1
+
+
+def _is_only_recorded_differently(key: str, runs: Sequence[Run]) -> bool:
+    """Randomisation is no difference where the runs agree, or all left it to their tasks."""
+    if not key.startswith(RANDOMISATION):
+        return False
+    known = [run for run in runs if run.knows_randomisation]
+    return not _vary(run.value(key) for run in known) or all(x.has_default(key) for x in known)
 
 
 def _marked(name: str, path: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sdr_os.config.sources import flatten
 from sdr_os.files import read_toml
-from sdr_os.runs.comparison import Run, Variant, as_text, differing_keys
+from sdr_os.runs.comparison import RANDOMISATION, Run, Variant, as_text, differing_keys
 
 COPIES = ("robot", "task", "init_from")
 """The settings that may name a run's own copy of a file, marked with a hash of its contents."""
@@ -22,7 +22,7 @@ def names(variant: Variant) -> str:
 def value_of(key: str, run: Run, runs: Sequence[Run]) -> str:
     """Of files that share a name, each goes by the first of `runs` that has it."""
     value = run.settings.get(key)
-    if value is None:
+    if value is None or (key.startswith(RANDOMISATION) and run.has_default(key)):
         default = run.defaults.get(key)
         return "default" if default is None else f"{as_text(default)} (default)"
     if key not in COPIES:
@@ -64,6 +64,10 @@ def cautions(runs: Sequence[Run]) -> Iterator[str]:
         yield "Reward weights differ, so a higher reward does not mean a better run."
     elif "task" in keys:
         yield "The tasks differ, so a higher reward does not mean a better run."
+    unknown = [run.name for run in runs if not run.knows_randomisation]
+    if 0 < len(unknown) < len(runs):
+        named = _some(unknown, MOST_NAMED, ", ")
+        yield f"The randomisation of {named} was not recorded, so it is not compared."
     if len({(r.device.name, r.threads, r.ranks) for run in runs if (r := run.receipt)}) > 1:
         yield "Devices or threads differ, so compare steps before seconds."
 
