@@ -82,6 +82,17 @@ def test_a_task_files_unrecorded_randomisation_is_one_caution(cli, add_run):
     assert "randomisation." not in shown.out
 
 
+def test_an_engines_own_settings_differ_only_between_runs_that_use_it(cli, add_run):
+    def differing():
+        return list(json.loads(cli("runs", "compare", "all", "--json").out)[0]["settings"])
+
+    add_run("a", 1, engine="abacus", abacus={"beads": 8})
+    add_run("b", 2, engine="mujoco")
+    assert differing() == ["engine"]
+    add_run("c", 3, engine="abacus", abacus={"beads": 9})
+    assert differing() == ["engine", "abacus.beads"]
+
+
 def test_an_edited_robot_is_a_difference(cli, add_run):
     add_run("a", 1)
     with (add_run("b", 1) / "robot" / "robot.toml").open("a") as file:

@@ -196,11 +196,14 @@ def _vary(values: Iterable[Any]) -> bool:
 
 
 def _is_only_recorded_differently(key: str, runs: Sequence[Run]) -> bool:
-    """Randomisation is no difference where the runs agree, or all left it to their tasks."""
-    if not key.startswith(RANDOMISATION):
-        return False
-    known = [run for run in runs if run.knows_randomisation]
-    return not _vary(run.value(key) for run in known) or all(x.has_default(key) for x in known)
+    """Some settings are recorded though nobody chose them, and not by every run."""
+    if key.startswith(RANDOMISATION):
+        known = [run for run in runs if run.knows_randomisation]
+        return not _vary(run.value(key) for run in known) or all(x.has_default(key) for x in known)
+    # An engine's or a learner's own settings mean nothing to a run that uses another.
+    owner = key.partition(".")[0]
+    users = [run for run in runs if owner in (run.value("engine"), run.value("learner"))]
+    return bool(users) and not _vary(run.value(key) for run in users)
 
 
 def _marked(name: str, path: Path) -> str:
