@@ -81,6 +81,21 @@ def test_the_command_has_the_order_and_not_the_token(
     ]
 
 
+def test_randomisation_can_be_set_and_a_check_logs_nothing(
+    trainer, gateway, eventually, caplog, tmp_path
+):
+    trainer('printf "%s\\n" "$@" > partial; mv partial told')
+    settings = {"randomisation.friction": [0.5, 1], "randomisation.noise.gyro": "0.3"}
+    with caplog.at_level("INFO", "sdr_os"):
+        assert start(gateway, "a", task="walk", settings=settings).status_code == 202
+    assert "auto chose" not in caplog.text
+    eventually((tmp_path / "told").exists)
+    assert (tmp_path / "told").read_text().splitlines()[-2:] == [
+        "--set=randomisation.friction=[0.5, 1]",
+        "--set=randomisation.noise.gyro=0.3",
+    ]
+
+
 def test_a_crash_shows_its_cause_until_it_is_dismissed(trainer, serve, eventually):
     trainer("printf 'noise\\nerror: out of memory.\\n  Lower training.envs.\\n' >&2; exit 3")
     with serve() as gateway:
@@ -125,6 +140,11 @@ def test_a_crash_shows_its_cause_until_it_is_dismissed(trainer, serve, eventuall
         ({"settings": {"network.activation": '"elu"'}}, "quotation marks"),
         ({"settings": {"network.actor": "[8,\xa08]"}}, "space. Write network.actor=[8, 8]"),
         ({"name": "a/b"}, "letters, digits"),
+        ({"settings": {"randomization.friction": "[1, 1]"}}, "mean 'randomisation.friction'?"),
+        ({"settings": {"randomisation.noise.giro": 0.1}}, "mean 'randomisation.noise.gyro'?"),
+        ({"settings": {"randomisation.gyro": 0.1}}, "mean 'randomisation.noise.gyro'?"),
+        ({"settings": {"randomisation.noise": 0.1}}, "among randomisation.noise.gyro,"),
+        ({"settings": {"randomisation.friction": [1.0, 0.5]}}, "The lowest comes first."),
     ],
 )
 def test_a_bad_order_is_refused_and_leaves_nothing(trainer, gateway, tmp_path, order, words):

@@ -40,7 +40,7 @@ class Start(Incoming):
     """Run this many steps, pass or not. By default, until the task's test passes."""
     name: str | None = Field(None, pattern=FOLDER_NAME)
     """The run's folder. By default, made of the task, the robot and the time."""
-    settings: dict[Typed, bool | int | float | Typed | list[int]] = Field({}, max_length=64)
+    settings: dict[Typed, bool | int | float | Typed | list[int | float]] = Field({}, max_length=64)
     """As `--set` takes them, by dotted name."""
 
     def arguments(self, folder: RunFolder, robots: RobotStore) -> list[str]:

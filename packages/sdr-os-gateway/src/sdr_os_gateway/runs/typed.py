@@ -1,14 +1,18 @@
 """Settings as a person types or pastes them into a form, and refusals in the form's own words."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import get_args
 
 from sdr_os.api import InputError, Settings
+from sdr_os.api.robot import Sensor
 from sdr_os.config.resolve import setting_names
 from sdr_os.plugins.registry import installed
+from sdr_os.training import backends
 
 OPEN_SETTINGS = (
     "training",
@@ -34,11 +38,11 @@ def check_spelling(key: str, value: str, rewards: Iterable[str]) -> None:
     line = f"{key}={value}"
     if odd := next((c for c in line if c in QUOTES or not " " <= c <= "~"), None):
         raise _odd_character(line, odd)
-    known = setting_names(Settings)
-    offered = [name for name in known if name.partition(".")[0] in OPEN_SETTINGS]
-    offered = [*(name for name in offered if name != "rewards"), *(f"rewards.{x}" for x in rewards)]
+    known, offered = setting_names(Settings), _offered(rewards)
     if key in offered:
         return
+    if members := _within(key, offered):
+        raise InputError(f"'{key}' is a group of settings.", f"Choose among {', '.join(members)}.")
     if key in FIELDS:
         raise InputError(f"'{key}' cannot be set among the settings.", "It has a field of its own.")
     if key in known or key.partition(".")[0] in installed().sections:
@@ -48,8 +52,11 @@ def check_spelling(key: str, value: str, rewards: Iterable[str]) -> None:
         )
     ending = f".{key.rpartition('.')[2].lower()}"
     nearest = [name for name in offered if name.endswith(ending)]
+    # A long name that they share would make any two of a group look alike.
+    siblings = {x.rpartition(".")[2]: x for x in _within(key.rpartition(".")[0], offered)}
+    nearest += [siblings[x] for x in get_close_matches(ending[1:], siblings, n=1)]
     nearest += get_close_matches(key.lower(), offered, n=1)
-    group = [name for name in offered if name.partition(".")[0] == key.partition(".")[0]]
+    group = _within(key.partition(".")[0], offered)
     choices = f"Choose among {', '.join(group or OPEN_SETTINGS)}."
     raise InputError(
         f"unknown setting '{key}'.", f"Did you mean '{nearest[0]}'?" if nearest else choices
@@ -63,11 +70,30 @@ def without_flags(text: str) -> str:
 
 @contextmanager
 def in_the_forms_words() -> Iterator[None]:
+    """Refusals name no flags, and the terminal is not told which backend a mere check chose."""
+
+    def is_warning(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.WARNING
+
+    backends.logger.addFilter(is_warning)
     try:
         yield
     except InputError as error:
         cause = without_flags(error.cause.replace(f" ({SOURCE})", ""))
         raise InputError(cause, without_flags(error.fix)) from error
+    finally:
+        backends.logger.removeFilter(is_warning)
+
+
+def _offered(rewards: Iterable[str]) -> list[str]:
+    tables = {"rewards": rewards, "randomisation.noise": get_args(Sensor)}
+    names = [name for name in setting_names(Settings) if name.partition(".")[0] in OPEN_SETTINGS]
+    entries = [f"{table}.{entry}" for table, entries in tables.items() for entry in entries]
+    return [name for name in names if name not in tables] + entries
+
+
+def _within(group: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.startswith(f"{group}.")]
 
 
 def _odd_character(line: str, odd: str) -> InputError:
