@@ -1,18 +1,28 @@
 from base64 import b64decode
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
+import sdr_os
 from sdr_os.api import InputError
 from sdr_os.plugins.registry import installed
-from sdr_os.robots.storage import read_robot
+from sdr_os.robots.storage import read_robot, write_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.teleop.policies import load_policy
 from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.teleop.stage import describe
+
+OWN_SENSOR = """
+from sdr_os.tasks import Sensor
+BASE = "balance"
+
+def derive(task):
+    return task.with_sensor("base_vel", Sensor(term=lambda s: s.time[:, None], rest=(0,)))
+"""
 
 
 def simulate(run):
@@ -66,6 +76,24 @@ def test_a_task_that_needs_terrain_is_driven_on_it(walk_run, monkeypatch):
     assert np.ptp(heights) > 0
     assert all(simulation.step({}) for _ in range(25))
     assert not simulation.motion().fallen
+
+
+def test_a_robot_whose_joints_are_in_another_order_is_refused(walk_run, gateway, named):
+    robot = read_robot(RunFolder(walk_run).robot)
+    write_robot(robot.model_copy(update={"joints": robot.joints[::-1]}), walk_run / "robot")
+    refusal = gateway.post("/api/sessions", json={"run": named("walk")["id"]})
+    assert (refusal.status_code, "another order" in refusal.json()["cause"]) == (422, True)
+    assert ", ".join(robot.joint_names) in refusal.json()["fix"]
+    assert gateway.get("/api/sessions").json() == []
+
+
+def test_a_tasks_own_sensor_stays_at_rest_though_the_engine_has_a_reading_of_its_name(tiny):
+    Path("mine.py").write_text(OWN_SENSOR)
+    run = sdr_os.train("mine.py", backend="cpu", out="run", steps=128, settings=tiny).run
+    simulation = simulate(run)
+    stage = describe(simulation)
+    assert (stage.sensors_at_rest, stage.inputs) == (["base_vel"], {})
+    assert simulation.step({})
 
 
 def test_another_robots_policy_is_refused(walk_run, balance_run):

@@ -8,7 +8,13 @@ const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   lost: "The robot left the ground or the physics diverged, so it was reset.",
 };
 
-type Props = { link: Link; stuckKey: boolean; onEngage: () => void; onRestart: () => void };
+type Props = {
+  link: Link;
+  sensorsAtRest: string[];
+  stuckKey: boolean;
+  onEngage: () => void;
+  onRestart: () => void;
+};
 type News = { title: string; text: string; tone?: string; action?: [string, () => void] };
 
 /** What the person most needs to know. It has a strip of its own, so it covers nothing. */
@@ -45,7 +51,7 @@ function mostUrgent(props: Props): News {
   return link.driving ? forDriver(frame, props) : forWatcher(frame, props);
 }
 
-function forDriver(frame: Frame, { link, stuckKey, onEngage }: Props): News {
+function forDriver(frame: Frame, { link, sensorsAtRest, stuckKey, onEngage }: Props): News {
   if (frame.stop) {
     const action: News["action"] = ["Re-arm", onEngage];
     return { title: "Stop latched", text: STOPS[frame.stop], tone: "bad", action };
@@ -58,6 +64,10 @@ function forDriver(frame: Frame, { link, stuckKey, onEngage }: Props): News {
   if (frame.fallen) {
     const action: News["action"] = ["Reset", () => link.act("reset")];
     return { title: "It has fallen", text: "Its body is on the ground.", tone: "warn", action };
+  }
+  if (sensorsAtRest.length > 0) {
+    const text = "Its own sensors are held at rest. It obeys only while a control is held.";
+    return { title: "You are driving", text, tone: "warn" };
   }
   return { title: "You are driving", text: "It obeys only while a control is held.", tone: "good" };
 }

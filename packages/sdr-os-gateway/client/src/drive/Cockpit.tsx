@@ -11,6 +11,7 @@ import { Viewport } from "../view/Viewport";
 import { Banner } from "./Banner";
 import type { Link } from "./link";
 import { Policy } from "./Policy";
+import { SensorsAtRest } from "./SensorsAtRest";
 import { Telemetry } from "./Telemetry";
 import { Toolbar } from "./Toolbar";
 import { type Inputs, Tuning } from "./Tuning";
@@ -22,7 +23,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
   const inputs = useSignal<Inputs>({});
   const onCommand = (command: Command) => obey(link, command);
-  const holdable = stage.velocity_range || Object.keys(stage.inputs).length > 0;
+  const hasSliders = Object.keys(stage.inputs).length > 0;
   // A new turn at the controls starts from rest, whatever the last one left the sliders at.
   useEffect(() => {
     inputs.value = {};
@@ -37,9 +38,10 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
     return controls.listen(onIntent, onCommand);
   }, []);
   return (
-    <main class="cockpit">
+    <main class={`cockpit ${hasSliders ? "with-sliders" : ""}`}>
       <Banner
         link={link}
+        sensorsAtRest={stage.sensors_at_rest}
         stuckKey={controls.keyboard.stuck.value.size > 0}
         onEngage={() => onCommand("engage")}
         onRestart={onRestart}
@@ -53,12 +55,17 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
           </Press>
         </header>
         <footer>
-          {holdable && <TouchStick controls={controls} name="move" />}
-          <Toolbar link={link} steerable={Boolean(stage.velocity_range)} onCommand={onCommand} />
+          {stage.velocity_range ? (
+            <TouchStick controls={controls} name="move" />
+          ) : (
+            hasSliders && <TouchStick controls={controls} name="move" label="hold" />
+          )}
+          <Toolbar link={link} stage={stage} onCommand={onCommand} />
           {stage.velocity_range && <TouchStick controls={controls} name="turn" />}
         </footer>
       </section>
       <aside>
+        <SensorsAtRest names={stage.sensors_at_rest} />
         <Tuning link={link} stage={stage} inputs={inputs} />
         <Telemetry link={link} stage={stage} />
       </aside>

@@ -47,7 +47,7 @@ export function Tuning({ link, stage, inputs }: Props) {
         <small>
           {link.driving
             ? "Applied only while a control is held. The H key holds without moving."
-            : "Only the driver can move this."}
+            : "Only the driver can move the sliders."}
         </small>
       )}
     </section>

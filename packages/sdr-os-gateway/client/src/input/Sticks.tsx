@@ -4,8 +4,10 @@ import { type Stick, withDeadZone } from "./shaping";
 
 const TRAVEL = 0.3;
 
+type Props = { controls: Controls; name: "move" | "turn"; label?: string };
+
 /** A stick to drag. It also shows what the keyboard or the gamepad asks for. */
-export function TouchStick({ controls, name }: { controls: Controls; name: "move" | "turn" }) {
+export function TouchStick({ controls, name, label = name }: Props) {
   const { source, axes } = controls.intent.value;
   const at = name === "move" ? { x: -axes[1], y: -axes[0] } : { x: -axes[2], y: 0 };
 
@@ -27,7 +29,7 @@ export function TouchStick({ controls, name }: { controls: Controls; name: "move
       onLostPointerCapture={() => delete controls.touch[name]}
     >
       <Knob at={withDeadZone(at, 0)} />
-      <small>{name}</small>
+      <small>{label}</small>
     </div>
   );
 }

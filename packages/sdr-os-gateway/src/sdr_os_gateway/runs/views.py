@@ -1,5 +1,6 @@
 """A run as clients see it: what its folder says, and what the queue adds."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, get_args
@@ -122,12 +123,21 @@ def checkpoints(folder: RunFolder) -> dict[int, Path]:
 def _from_folder(run: Run, shelf: Shelf, folder: RunFolder) -> Run:
     # The robot is stored once, while a resume writes the settings again.
     started = _modified(folder.robot) or _modified(folder.config)
+    summary = shelf.summarise(folder)
+    if summary.task == folder.task_source.name:
+        summary = replace(summary, task=_own_name(folder) or summary.task)
     return _with(
         run,
-        **vars(shelf.summarise(folder)),
+        **vars(summary),
         started=datetime.fromtimestamp(started, UTC),
         has_policy=folder.onnx.exists() or bool(checkpoints(folder)),
     )
+
+
+def _own_name(folder: RunFolder) -> str | None:
+    """Of a task file, once a receipt tells it. One that only alters an installed task has none."""
+    name = Receipt.read(folder.receipt).task if folder.receipt.exists() else None
+    return None if name in installed().tasks else name
 
 
 def _from_ticket(run: Run, job: Job) -> Run:

@@ -1,11 +1,13 @@
 """One robot in the exact physics of the walk test, under an exported policy."""
 
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 
 from sdr_os.api import InputError, Robot, Scene, Terrain, lazy
 from sdr_os.api.engine import EXACT_STEP
+from sdr_os.api.robot import Sensor
 from sdr_os.math.rotations import local_gravity, to_local
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
@@ -44,8 +46,13 @@ class Simulation:
         self.reset()
 
     def require_fit(self, controller: OnnxController) -> None:
-        metadata = controller.metadata
-        if (metadata["joints"], metadata["control_dt"]) != (self.robot.joint_names, self.dt):
+        metadata, joints = controller.metadata, self.robot.joint_names
+        if metadata["joints"] != joints and sorted(metadata["joints"]) == sorted(joints):
+            raise InputError(
+                "this run's robot.toml lists its joints in another order than its policy.",
+                f"Put them back in this order: {', '.join(metadata['joints'])}.",
+            )
+        if (metadata["joints"], metadata["control_dt"]) != (joints, self.dt):
             raise InputError(f"that policy was not trained for this {self.robot.name}.")
         if metadata["input_ranges"] != self.controller.metadata["input_ranges"]:
             raise InputError("that policy was trained for other commands than this one.")
@@ -76,11 +83,10 @@ class Simulation:
     def step(self, inputs: Mapping[str, Sequence[float]]) -> bool:
         """Advance by one control step. False if the robot is lost, and needs a reset."""
         readings = self._engine.readings
-        sensed = {
-            **{name: np.array([values]) for name, values in inputs.items()},
-            **vars(readings),
-            "gravity": local_gravity(np, readings.base_quat),
-        }
+        measured = {**vars(readings), "gravity": local_gravity(np, readings.base_quat)}
+        # Any other input is at rest, even if one of the engine's readings happens to have its name.
+        sensed = {name: measured[name] for name in get_args(Sensor)}
+        sensed |= {name: np.array([values]) for name, values in inputs.items()}
         targets, self._state = self.controller(sensed, self._state)
         self._engine.step(targets)
         self._steps += 1

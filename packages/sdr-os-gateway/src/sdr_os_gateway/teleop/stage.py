@@ -70,6 +70,8 @@ class Stage(Scenery):
     """Null for a policy that takes no drive command."""
     inputs: dict[str, Input]
     """The policy's further inputs."""
+    sensors_at_rest: list[str]
+    """The task's own sensors. Only its code can read them, so the policy gets their rest values."""
 
 
 def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None) -> Scenery:
@@ -97,6 +99,7 @@ def describe(simulation: Simulation) -> Stage:
             for name, ranges in metadata["input_ranges"].items()
             if name != "command" and name in metadata["inputs_at_rest"]
         },
+        sensors_at_rest=list(metadata.get("sensors", ())),
     )
 
 
