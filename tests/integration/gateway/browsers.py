@@ -74,9 +74,8 @@ class ChromiumTab:
         self._protocol.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [*points]})
 
 
-def chromium_tabs(browser, script):
+def chromium_tabs(context, script):
     """The way to open tabs that share their storage, and run `script` before each page."""
-    context = browser.new_context(has_touch=True)
     context.add_init_script(script)
     return lambda: ChromiumTab(context.new_page())
 

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -32,18 +33,29 @@ def launch_chromium():
 
 @pytest.fixture(scope="session")
 def chromium(launch_chromium):
-    return launch_chromium()
+    """Without WebGL, which in software would take the time that the simulation needs."""
+    return launch_chromium("--disable-gpu", "--disable-software-rasterizer")
 
 
 @pytest.fixture(scope="session")
-def runs(chromium, tmp_path_factory):
-    """A folder with one run, `walker`. CONSOLE_TEST_RUN names a Go2 to copy instead of training."""
-    folder = tmp_path_factory.mktemp("runs")
+def walker(tmp_path_factory):
+    """A Go2 that has passed. CONSOLE_TEST_RUN names one to use instead of training."""
     if trained := os.environ.get("CONSOLE_TEST_RUN"):
-        shutil.copytree(trained, folder / "walker")
-    else:
-        sdr_os.train("walk", backend="cpu", out=folder / "walker", steps=400_000)
-    return folder
+        return Path(trained)
+    return sdr_os.train("walk", backend="cpu", out=tmp_path_factory.mktemp("walker")).run
+
+
+@pytest.fixture(scope="session")
+def balancer(tmp_path_factory):
+    """A cartpole that has passed."""
+    out = tmp_path_factory.mktemp("balancer")
+    return sdr_os.train("balance", backend="cpu", out=out, settings={"threads": 1}).run
+
+
+@pytest.fixture(scope="module")
+def runs(chromium, walker, tmp_path_factory):
+    """A folder with one run, `walker`."""
+    return shutil.copytree(walker, tmp_path_factory.mktemp("runs") / "walker").parent
 
 
 @pytest.fixture(scope="session")
@@ -67,9 +79,21 @@ def serve():
 
 @pytest.fixture
 def page(chromium):
+    with _visit(chromium) as page:
+        yield page
+
+
+@pytest.fixture
+def page_with_webgl(launch_chromium):
+    with launch_chromium() as browser, _visit(browser) as page:
+        yield page
+
+
+@contextmanager
+def _visit(browser):
     """A new visitor. A script error, a pop-up or a request that leaves the machine is a fault."""
     faults = []
-    with chromium.new_context(viewport=SMALL_SCREEN) as context:
+    with browser.new_context(viewport=SMALL_SCREEN) as context:
         context.set_default_timeout(PATIENCE)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))

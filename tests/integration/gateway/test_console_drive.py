@@ -1,5 +1,3 @@
-from io import BytesIO
-
 import pytest
 
 from .visitor import RIGGING, cut_link
@@ -51,20 +49,8 @@ def walks_forward(page):
     return not page.evaluate("latest.fallen")
 
 
-def shows_a_robot(page):
-    """The Go2 is the only light thing in the middle of the view."""
-    image = pytest.importorskip("PIL.Image", reason="pillow is not installed")
-    for _ in range(30):
-        view = page.screenshot(clip={"x": 150, "y": 220, "width": 150, "height": 100})
-        if sum(image.open(BytesIO(view)).convert("L").histogram()[150:]) > 300:
-            return True
-        page.wait_for_timeout(500)
-    return False
-
-
 def test_drive_by_keyboard_gamepad_and_touch_then_cut_the_link(cockpit, transport):
     page = cockpit
-    assert shows_a_robot(page)
     page.keyboard.down("w")
     assert walks_forward(page)
     expect(page.get_by_label("Forward commanded")).not_to_have_text("+0.00")

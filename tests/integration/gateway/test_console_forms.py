@@ -11,12 +11,11 @@ from contextlib import ExitStack
 import pytest
 import tomli_w
 
-import sdr_os
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import BUILTIN
 from sdr_os.runs.metrics import last_row
 
-from .visitor import ask, wait_for
+from .visitor import ask, stop_trainings, wait_for_training
 
 expect = pytest.importorskip("playwright.sync_api", reason="playwright is not installed").expect
 
@@ -55,10 +54,14 @@ def link(serve, folder, plugins):
 
 
 @pytest.fixture(scope="module")
-def passed(folder):
-    return sdr_os.train(
-        "balance", backend="cpu", out=folder / "passed", settings={"threads": 1}
-    ).run
+def passed(folder, balancer):
+    return shutil.copytree(balancer, folder / "passed")
+
+
+@pytest.fixture(autouse=True)
+def idle_afterwards(link):
+    yield
+    stop_trainings(link)
 
 
 def press(page, name):
@@ -111,6 +114,7 @@ def test_the_form_refuses_what_cannot_train_says_why_and_is_never_lost(page, lin
         ("device=1", "no CPU number 1.Leave out device."),
         ("training.envs=1\ntraining.horizon=1", "training.horizon is 1."),
         ("trainig.envs=8", "Did you mean 'training.envs'?"),
+        ("randomisation.noise.giro=0.1", "Did you mean 'randomisation.noise.gyro'?"),
         ("rewards.fidget=\N{MINUS SIGN}0.5", "typographic minus or dash.Write rewards.fidget=-0.5"),
         ("network.activation=\u201celu\u201d", "quotation marks.Write network.activation=elu"),
     ):
@@ -168,7 +172,8 @@ def test_a_passed_run_stays_passed_when_more_training_is_stopped(page, link, pas
     press(page, "Train more")
     page.get_by_label("Steps in all").fill(str(10**11))
     press(page, "Go on")
-    wait_for(lambda: run()["status"] == "running" and run()["steps"] > steps)
+    wait_for_training(link, "passed", beyond=steps)
+    assert run()["status"] == "running"
     press(page, "Stop training")
     expect(page.get_by_role("button", name="Train more")).to_be_visible()
     expect(page.get_by_text("Every check passed")).to_be_visible()
@@ -209,7 +214,8 @@ def test_backends_that_are_missing_are_offered_and_a_new_one_needs_no_restart(pa
     expect(page.get_by_role("region", name="abacus")).to_contain_text("has no beads")
 
 
-def test_upload_a_robot_see_it_stand_and_train_it(page, link, tmp_path):
+def test_upload_a_robot_see_it_stand_and_train_it(page_with_webgl, link, tmp_path):
+    page = page_with_webgl
     with zipfile.ZipFile(tmp_path / "dog.zip", "w") as archive:
         archive.write(BUILTIN / "go2" / "robot.xml", "dog/dog.xml")
     page.goto(link)
@@ -227,4 +233,5 @@ def test_upload_a_robot_see_it_stand_and_train_it(page, link, tmp_path):
     page.get_by_label("Settings").fill("training.envs=16\ntraining.horizon=8\nthreads=1")
     press(page, "Start training")
     expect(page.get_by_role("heading", name="walk-dog-")).to_be_visible()
+    wait_for_training(link, "walk-dog-")
     expect(page.get_by_role("figure", name="Reward", exact=True)).to_be_visible()

@@ -55,10 +55,10 @@ def run(croucher):
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
-def open_tab(request, launch_chromium, tmp_path_factory):
+def open_tab(request, chromium, tmp_path_factory):
     if request.param == "chromium":
-        with launch_chromium("--disable-gpu", "--disable-software-rasterizer") as browser:
-            yield chromium_tabs(browser, RIGGING)
+        with chromium.new_context(has_touch=True) as context:
+            yield chromium_tabs(context, RIGGING)
     elif program := shutil.which("firefox-esr") or shutil.which("firefox"):
         with firefox_tabs(program, tmp_path_factory.mktemp("firefox"), RIGGING) as opener:
             yield opener
@@ -126,6 +126,16 @@ def test_a_second_finger_works_every_button(visit):
     driver.tap("Pause", finger=1)
     driver.until("latest.paused")
     assert driver.heard()["paused"], "a lone finger's click must not press it again"
+
+
+def test_on_a_phone_a_slider_shares_the_screen_with_the_stick_and_the_stop(driver):
+    for width, height in (PHONE, PHONE[::-1]):
+        driver.tab.resize(width, height)
+        driver.until(f"innerHeight === {height}")
+        for name in ("Stop", "move", "Height"):
+            box = driver.evaluate(f"control('{name}').getBoundingClientRect().toJSON()")
+            assert 0 <= box["top"] < box["bottom"] <= height, name
+            assert 0 <= box["left"] < box["right"] <= width, name
 
 
 def test_keys_are_heard_whatever_has_the_focus(driver):
@@ -214,15 +224,14 @@ def test_leaving_frees_the_seat_and_latches_nothing(visit, link, run):
     leave(driver.tab.close)
 
 
-def test_the_present_best_policy_is_driven_and_a_replaced_run_is_not(driver, run, stored_runs):
+def test_the_present_best_policy_is_driven_and_a_replaced_run_is_not(driver, run, balancer):
     better = to_onnx(Checkpoint.read(checkpoint_paths(run)[0]).policy)
     assert better != run.onnx.read_bytes()
     write_whole(run.onnx, better)
     driver.until(f"latest.policy_sha256 === '{sha256(better).hexdigest()}'")
 
-    cartpole = stored_runs("balance")
     shutil.rmtree(run.path)
-    shutil.copytree(cartpole, run.path)
+    shutil.copytree(balancer, run.path)
     driver.click("Start another")
     driver.reads("This policy takes no drive command")
 

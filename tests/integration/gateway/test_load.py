@@ -26,7 +26,7 @@ HANDSHAKE = (
 
 
 def test_clients_that_never_read_are_capped_dropped_and_no_trouble_at_the_end(
-    serve, stored_runs, tmp_path, capfd
+    serve, walker, tmp_path, capfd
 ):
     def viewers():
         return ask(link, "sessions")[0]["viewers"]
@@ -55,7 +55,7 @@ def test_clients_that_never_read_are_capped_dropped_and_no_trouble_at_the_end(
                 pass
         return [json.loads(reader.recv(60))["type"] for _ in range(count)]
 
-    shutil.copytree(stored_runs("walk"), tmp_path / "walk")
+    shutil.copytree(walker, tmp_path / "walk")
     with ExitStack() as stack, serve(tmp_path, token="x", viewers=str(VIEWERS)) as link:
         port, run = urlsplit(link).port, ask(link, "runs")[0]["id"]
         path = f"/api/sessions/{ask(link, 'sessions', {'run': run})['id']}/link"

@@ -7,6 +7,8 @@ from time import monotonic, sleep
 from urllib.request import ProxyHandler, Request, build_opener
 
 PATIENCE = 60
+TRAINING_PATIENCE = 600
+"""Seconds for a training to compile its engine and begin, on a machine that is busy."""
 BUTTONS = {"A": 0, "B": 1, "X": 2, "Y": 3, "bumper": 4, "Menu": 9}
 
 # A gamepad that the test moves, and a note of the newest frame and the way that it came.
@@ -41,8 +43,8 @@ window.control = (name) =>
 """
 
 
-def wait_for(condition, explain=lambda: "it never happened"):
-    deadline = monotonic() + PATIENCE
+def wait_for(condition, explain=lambda: "it never happened", patience=PATIENCE):
+    deadline = monotonic() + patience
     while not (found := condition()):
         assert monotonic() < deadline, explain()
         sleep(0.05)
@@ -53,9 +55,29 @@ def ask(link, route, body=None):
     """What the gateway at this printed link answers."""
     address, _, token = link.partition("#token=")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    request = Request(f"{address}api/{route}", body and json.dumps(body).encode(), headers)
+    data = None if body is None else json.dumps(body).encode()
+    request = Request(f"{address}api/{route}", data, headers)
     with build_opener(ProxyHandler({})).open(request, timeout=PATIENCE) as reply:
-        return json.load(reply)
+        return json.loads(reply.read() or "null")
+
+
+def wait_for_training(link, name, beyond=0):
+    """Until the run whose name begins so has done more steps than that."""
+
+    def has_begun():
+        run = next((each for each in ask(link, "runs") if each["name"].startswith(name)), None)
+        assert not (run and run["problem"]), run
+        sleep(0.5)
+        return run and run["steps"] > beyond
+
+    wait_for(has_begun, lambda: f"{name} never trained", TRAINING_PATIENCE)
+
+
+def stop_trainings(link):
+    """Or one that a failed test has left would hold up the queue for the next."""
+    for run in ask(link, "runs"):
+        if run["has_job"] and run["status"] != "stopping":
+            ask(link, f"runs/{run['id']}/stop", {})
 
 
 class Visitor:

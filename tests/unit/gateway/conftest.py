@@ -10,13 +10,16 @@ TOKEN = "open-sesame"
 
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(tmp_path, monkeypatch):
     """Starts a gateway for `runs/` in this process, as a context that gives its client."""
     pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
     from fastapi.testclient import TestClient
 
     from sdr_os_gateway.app import create_app
     from sdr_os_gateway.settings import GatewaySettings
+
+    # Writing the OpenAPI document in advance is half of what a gateway costs to start.
+    monkeypatch.setattr("sdr_os_gateway.app.complete_schema", lambda _: None)
 
     @contextmanager
     def start(exposed=False, **settings):

@@ -8,6 +8,9 @@ schemathesis = pytest.importorskip("schemathesis", reason="schemathesis is not i
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 def test_no_request_gives_a_server_error(trainer, balance_run, gateway, named, monkeypatch, mode):
+    from sdr_os_gateway.schema import complete_schema
+
+    complete_schema(gateway.app)
     trainer("exit 3")
     monkeypatch.setattr("sdr_os_gateway.runs.routes.monotonic", iter(range(0, 10**9, 60)).__next__)
     monkeypatch.setattr("sdr_os_gateway.catalogue.survey", list)
