@@ -1,9 +1,9 @@
-"""Makes console.webp, the moving picture of a robot walking in the console.
+"""Makes console.webp, the picture of a robot walking in the console.
 
     tests/integration/gateway/own-network.sh python docs/images/record_console.py runs/my-go2
 
 It drives a real session, and then plays that session's frames to the console on a stopped clock,
-so that the picture is smooth and sharp also where there is no GPU. Needs playwright and pillow.
+so that the picture is sharp also where there is no GPU. Needs playwright and pillow.
 """
 
 import json
@@ -26,11 +26,11 @@ from sdr_os_gateway.settings import GatewaySettings
 
 HOST, PORT = "127.0.0.1", 8765
 SCREEN = {"width": 1120, "height": 700}
-LEAD_IN, SHOWN, STRIDE = 300, 160, 2
-"""Frames that fill the charts, frames that are shown, and frames in each picture."""
+WALK_FROM, TURN_FROM, LAST = 100, 240, 300
+"""Frames. Together they fill the charts."""
+SETTLING = 6
 SPEED = 0.7
 """The console's default, so that its slider and its sticks show what was commanded."""
-TURN_FROM = LEAD_IN + 70
 
 WATCH_PAINTER = """
 const post = Worker.prototype.postMessage;
@@ -62,17 +62,17 @@ def record(url: str, token: str, ranges: list[list[float]]) -> list[dict]:
     with connect(url, additional_headers={"Authorization": f"Bearer {token}"}, proxy=None) as link:
         link.recv()
         link.send(json.dumps({"type": "take"}))
-        for seq in range(1, LEAD_IN + SHOWN + 1):
+        for seq in range(1, LAST + 1):
             frames.append(json.loads(link.recv()))
             velocity = [SPEED * ranges[0][1], 0, SPEED * ranges[2][1] * (seq > TURN_FROM)]
-            command = {"hold": seq > LEAD_IN // 2, "velocity": velocity}
+            command = {"hold": seq > WALK_FROM, "velocity": velocity}
             link.send(
                 json.dumps({"type": "drive", "seq": seq, "frame": frames[-1]["frame"], **command})
             )
     return frames
 
 
-def replay(page: Page, address: str, frames: list[dict]) -> Iterator[Image.Image]:
+def replay(page: Page, address: str, frames: list[dict]) -> None:
     links = []
     page.route_web_socket("**/link", lambda link: links.append(link))
     page.add_init_script(WATCH_PAINTER)
@@ -83,21 +83,17 @@ def replay(page: Page, address: str, frames: list[dict]) -> Iterator[Image.Image
     page.wait_for_timeout(500)
     hello = {"type": "hello", "viewer": frames[-1]["driver"], "webrtc": False, "stun_servers": []}
     links[-1].send(json.dumps(hello))
-    page.keyboard.down("w")
-    for index, frame in enumerate(frames):
+    for key in "wa":
+        page.keyboard.down(key)
+    for frame in frames:
         # Without its sequence number, since a replay has no latency to show.
         links[-1].send(json.dumps(frame | {"seq": 0}))
-        if index == TURN_FROM:
-            page.keyboard.down("a")
-        if index >= LEAD_IN - 10 and index % STRIDE == 0:
-            print(f"frame {index} of {len(frames)}", end="\r", flush=True)
-            # The first picture waits for the lead-in to arrive.
-            page.wait_for_timeout(1000 if index == LEAD_IN - 10 else 0)
-            page.clock.fast_forward(20 * STRIDE)
-            page.evaluate("window.painted")
-            picture = Image.open(BytesIO(page.screenshot()))
-            if index >= LEAD_IN:
-                yield picture
+    page.wait_for_timeout(2000)
+    # The camera eases towards the robot, so it needs a few pictures to arrive.
+    for frame in range(1, SETTLING):
+        links[-1].send(json.dumps(frames[-1] | {"seq": 0, "frame": frames[-1]["frame"] + frame}))
+        page.clock.fast_forward(200)
+        page.evaluate("window.painted")
 
 
 def main(run: Path) -> None:
@@ -107,6 +103,7 @@ def main(run: Path) -> None:
         page = browser.new_page(
             viewport=SCREEN, base_url=f"http://{HOST}:{PORT}", extra_http_headers=headers
         )
+        page.set_default_timeout(180_000)
         ask = page.request
         run_id = next(r["id"] for r in ask.get("/api/runs").json() if r["name"] == run.name)
         session = "/api/sessions/" + ask.post("/api/sessions", data={"run": run_id}).json()["id"]
@@ -114,10 +111,11 @@ def main(run: Path) -> None:
         frames = record(f"ws://{HOST}:{PORT}{session}/link", token, ranges)
         page.goto(f"/#token={token}")
         page.goto("about:blank")
-        first, *rest = replay(page, f"/#/drive/{run_id}", frames)
+        replay(page, f"/#/drive/{run_id}", frames)
+        picture = Image.open(BytesIO(page.screenshot()))
     out = Path(__file__).with_name("console.webp")
-    first.save(out, save_all=True, append_images=rest, duration=20 * STRIDE, quality=60, method=4)
-    print(f"{out}: {out.stat().st_size / 1e6:.2f} MB")
+    picture.save(out, quality=80, method=6)
+    print(f"{out}: {out.stat().st_size / 1e3:.0f} kB")
 
 
 if __name__ == "__main__":
