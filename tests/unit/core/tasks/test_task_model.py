@@ -134,6 +134,44 @@ def test_a_disturbance_that_reads_feet_and_bodies_resumes_exactly(bare):
     np.testing.assert_equal(resumed.state()["engine.physics"], saved["engine.physics"])
 
 
+def test_a_reward_for_failing_is_paid_in_the_step_that_fails(bare):
+    task = replace(
+        bare,
+        rewards={"failed": Reward(lambda state: state.failed, -50.0)},
+        terminations={"late": lambda state: state.time > 0.03},
+    )
+    environment = start(task)
+    for failed in (0, 1, 0):
+        step(environment)
+        assert (environment.reward[0], environment.done[0]) == (-failed, failed)
+
+
+def test_a_new_episode_sees_nothing_of_the_last(bare, go2):
+    standing = go2.per_joint("default")
+    task = replace(
+        bare,
+        actions=Actions(origin=Reference(poses=standing + np.c_[[0.0, 0.1, 0.2]])),
+        terminations={"late": lambda state: state.time > 0.03},
+        critic={"all": lambda s: np.c_[s.reference - standing, s.last_action, s.failed]},
+    )
+    step(environment := start(task), 2, action=1.0)
+    assert critic(environment) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_final_observation_does_not_make_a_term_s_memory_run_twice(bare):
+    def count(state):
+        state.memory("count", 1)[...] += 1
+        return state.memory("count", 1)
+
+    step(environment := start(replace(bare, critic={"count": count}), keeps_final=True), 2)
+    assert critic(environment) == pytest.approx(3)
+
+
+def test_a_termination_that_holds_in_most_starts_is_named(bare, caplog):
+    start(replace(bare, starts={"back": on_its_back}, terminations={"fallen": terms.fallen}))
+    assert "'fallen' holds in 100% of the starts" in caplog.text
+
+
 def test_a_curriculum_moves_when_an_episode_ends_and_a_command_can_follow_it(bare):
     goal = Command(
         ranges=((0, 9),), rest=(0,), seconds=np.inf, draw=lambda s: s.levels["far"][:, None]

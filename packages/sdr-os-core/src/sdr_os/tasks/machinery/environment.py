@@ -16,7 +16,12 @@ from sdr_os.tasks.machinery.pipeline import Pipeline
 from sdr_os.tasks.machinery.scenes import draw_dynamics
 from sdr_os.tasks.machinery.state import State, Term
 from sdr_os.tasks.machinery.task import Task
-from sdr_os.tasks.machinery.validation import check_starts, check_terms, widths
+from sdr_os.tasks.machinery.validation import (
+    check_starts,
+    check_terms,
+    warn_of_ending_at_once,
+    widths,
+)
 
 ENDINGS = ("episodes", "failures", "diverged")
 """The statistics that are counts."""
@@ -73,6 +78,9 @@ class TaskEnvironment:
         engine.set_dynamics(dynamics)
         Stages(events.starts())()
         engine.reset(events.ended, events.pose)
+        if task.starts:
+            state.restart(arrays.zeros(envs, 1))
+            warn_of_ending_at_once(task, state, arrays)
         parts = ({"acting": self._act, **events.disturbances()}, self._scoring(), self._observing())
         Stages(parts[-1])()
         self._parts = [arrays.capture(Stages(each)) for each in parts]
@@ -191,17 +199,18 @@ class TaskEnvironment:
         task, state, parts = self.task, self._state, Parts(refreshing=self._refresh)
         for column, (name, term) in enumerate(task.terminations.items()):
             parts[f"the termination '{name}'"] = stage(term, state, self._terminated, column)
+        parts["ending"] = self._end
         scored: dict[str, Term] = {f"the reward '{name}'": x for name, x in task.rewards.items()}
         scored |= {f"the metric '{name}'": term for name, term in task.metrics.items()}
         parts |= {k: stage(x, state, self._values, i) for i, (k, x) in enumerate(scored.items())}
         parts["scoring"] = self._score
         if self.final_observation is not None:
-            parts |= self._observer.stages(self.final_observation, moves_on=False)
+            parts |= self._observer.glance(self.final_observation)
         return parts | self._events.curricula() | self._events.starts()
 
     def _observing(self) -> Parts:
         parts = Parts(restarting=self._restart) | self._events.commands(self._observer.commands)
-        parts |= self._observer.stages(self.observation, moves_on=True)
+        parts |= self._observer.stages(self.observation)
         for name, term in self.task.groups.items():
             parts[f"the group '{name}'"] = stage(term, self._state, self._groups[name])
         if self.final_observation is not None:
@@ -216,21 +225,26 @@ class TaskEnvironment:
         self._targets[...], memory[:, : self.actions] = targets, smoothed
 
     def _refresh(self) -> None:
+        self._state.refresh()
+        self._read_clocks()
+
+    def _read_clocks(self) -> None:
         state, pipeline, memory = self._state, self._pipeline, self._observer.memory
-        state.refresh()
         if pipeline.phase_column is not None:
             state.phase[...] = memory[:, pipeline.phase_column]
         if isinstance(pipeline.interface.origin, Reference):
             state.reference[...] = pipeline.origin(memory)
 
-    def _score(self) -> None:
-        task, xp, ended, failed = self.task, self.arrays.xp, self._events.ended, self._state.failed
-        diverged = self.engine.readings.diverged > 0
-        failed[...] = diverged | xp.any(self._terminated > 0, axis=1)
+    def _end(self) -> None:
+        xp, ended, failed = self.arrays.xp, self._events.ended, self._state.failed
+        failed[...] = (self.engine.readings.diverged > 0) | xp.any(self._terminated > 0, axis=1)
         self._age[...] += 1
         ended[...] = failed | (self._age >= self._episode_steps)
         self.done[...], self.timed_out[...] = ended, ended & ~failed
 
+    def _score(self) -> None:
+        task, xp, ended, failed = self.task, self.arrays.xp, self._events.ended, self._state.failed
+        diverged = self.engine.readings.diverged > 0
         values = xp.where(diverged, 0.0, self._values.T)
         endings = xp.astype(xp.stack([ended, failed, diverged]), xp.float32)
         self._totals[...] += xp.concat([values, endings]).T
@@ -245,6 +259,7 @@ class TaskEnvironment:
         self._age[...] *= 1 - self.done
         self._observer.memory[...] *= goes_on
         self._state.restart(goes_on)
+        self._read_clocks()
 
     def _keep_final(self) -> None:
         final, ended = self.final_observation, self._events.ended[:, None]

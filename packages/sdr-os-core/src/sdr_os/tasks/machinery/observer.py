@@ -30,7 +30,7 @@ class Observer:
         self, task: Task, state: State, pipeline: Pipeline, dynamics: Dynamics, arrays: Arrays
     ) -> None:
         self._task, self._state, self._pipeline, envs = task, state, pipeline, len(dynamics.delay)
-        self._imperfect = Sensors(dynamics, arrays)
+        self._arrays, self._imperfect = arrays, Sensors(dynamics, arrays)
         self._sensed = {
             name: arrays.zeros(envs, len(task.sensors[name].rest))
             for name in pipeline.interface.sensors
@@ -46,7 +46,17 @@ class Observer:
         }
         """As they were drawn, before any ramp."""
 
-    def stages(self, observation: Array, *, moves_on: bool) -> Parts:
+    def glance(self, observation: Array) -> Parts:
+        """Stages that fill `observation` and leave no trace, not even in the terms' memories."""
+        memories = list(self._state.memories.values())
+        copies = [self._arrays.zeros(*each.shape) for each in memories]
+        return {
+            "saving memories": partial(_copy, memories, copies),
+            **self.stages(observation, moves_on=False),
+            "restoring memories": partial(_copy, copies, memories),
+        }
+
+    def stages(self, observation: Array, *, moves_on: bool = True) -> Parts:
         """They fill `observation`. Only if `moves_on` do histories, clocks and ramps advance."""
         task, state, actor = self._task, self._state, self._pipeline.observation_size
         parts = {
@@ -78,6 +88,11 @@ class Observer:
     def _noisy(self, sensor: str, value: Array) -> Array:
         width = self._noise.get(sensor)
         return value + self._state.uniform(value.shape[1], -width, width) if width else value
+
+
+def _copy(sources: list[Array], buffers: list[Array]) -> None:
+    for source, buffer in zip(sources, buffers, strict=True):
+        buffer[...] = source
 
 
 def _evaluate(term: Term, state: State, buffer: Array, index: Any) -> None:

@@ -53,7 +53,7 @@ class State:
         self.time = arrays.zeros(envs)
         """(N,) seconds since the episode began."""
         self.failed = arrays.asarray(np.zeros(envs, dtype=bool))
-        """(N,) for curricula: whether a termination has just ended the episode."""
+        """(N,) for rewards and curricula: whether a termination ends the episode in this step."""
         self.commands = commands
         """Every command by name, each (N, parts), on its ramp if it has one."""
         self.position = readings.base_pos
@@ -175,7 +175,8 @@ class State:
         """The same after a reset. Where `goes_on` (N, 1) is 0.0, forget the episode that ended."""
         self._derive()
         self.time[...] *= goes_on[:, 0]
-        for array in (self.air_time, self.action):
+        self.failed[...] = self.failed & (goes_on[:, 0] > 0)
+        for array in (self.air_time, self.action, self.last_action):
             array[...] = array * goes_on
         for memory in self.memories.values():
             memory[...] = self.xp.where(goes_on > 0, memory, 0.0)

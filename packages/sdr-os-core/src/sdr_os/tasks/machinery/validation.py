@@ -1,5 +1,6 @@
 """Trying every term once, so that a faulty one is named before training."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
@@ -14,6 +15,8 @@ from sdr_os.sim.mujoco_scene import GROUND, compile_scene
 from sdr_os.tasks.machinery.ground import Ground
 from sdr_os.tasks.machinery.state import State, Term
 from sdr_os.tasks.machinery.task import Task
+
+logger = logging.getLogger(__name__)
 
 STARTS_CHECKED = 256
 DEEPEST_START = 0.15
@@ -80,6 +83,14 @@ def check_starts(task: Task, state: State, standing: Pose, arrays: Arrays) -> No
         names = " or ".join(f"'{name}'" for name in task.starts)
         drawn = {name: arrays.to_numpy(x)[:STARTS_CHECKED] for name, x in vars(pose).items()}
         _check_poses(f"the start {names}", task, Pose(**drawn))
+
+
+def warn_of_ending_at_once(task: Task, state: State, arrays: Arrays) -> None:
+    """As a get-up would that kept the `fallen` of walking. `state` is that of the first starts."""
+    for name, term in task.terminations.items():
+        if (share := arrays.to_numpy(term(state)).mean()) > 0.5:
+            message = "the termination '%s' holds in %.0f%% of the starts, and ends them at once."
+            logger.warning(message, name, 100 * share)
 
 
 def _check_poses(label: str, task: Task, poses: Pose) -> None:
