@@ -8,6 +8,7 @@ import pytest
 
 import sdr_os
 from sdr_os.api import Check, Verdict
+from sdr_os.evaluation.vetting import vetted
 from sdr_os.files import read_toml
 from sdr_os.runs.checkpoints import latest_checkpoint
 from sdr_os.runs.folder import RunFolder
@@ -32,6 +33,7 @@ def test(exam):
     open("exams", "a").write(f"{exam.stage} {exam.seed}\\n")
     start, record = standing_pose(exam.robot, 2), {"<clock>": lambda state: state.time}
     trace = run_trials(exam, Trials(seconds=0.1, start=start, record=record))
+    trace |= {"torque": np.ones(3), "footfalls": np.ones((5, 2, 4))}  # Not the report's.
     check = Check("time", "any", trace["<clock>"].max(), 1, "s")
     return Verdict([check], trace, {"<Time>": ["<clock>"]})
 """
@@ -115,6 +117,26 @@ def test_a_faulty_test_is_exit_2_before_training(cli, test, message):
     assert not Path("run").exists()
 
 
+@pytest.mark.parametrize(
+    ("verdict", "message"),
+    [
+        (Verdict(None), "needs one Check or more"),
+        (Verdict([Check("miss", 0.1, 0.03, "m")]), "'miss' needs text for its condition"),
+        (Verdict([Check("miss", "", None, 1)]), "two numbers"),
+        (Verdict([Check("miss", "", 0, 1)], None), "must be dicts"),
+        (Verdict([Check("miss", "", 0, 1)], {"x": [[0]]}, {"X": "x"}), "a trace 'x'"),
+    ],
+)
+def test_a_verdict_that_could_not_be_stored_or_shown_is_refused(verdict, message):
+    with pytest.raises(sdr_os.InputError, match=message):
+        vetted(verdict)
+
+
+def test_a_task_cannot_borrow_a_test_that_is_not_for_its_robot(cli):
+    outcome = train(cli, BUILD.replace("mine", "walk"))
+    assert (outcome.status, "cartpole cannot walk" in outcome.err) == (2, True)
+
+
 def test_an_empty_verdict_does_not_pass():
     assert not Verdict(()).passed
 
@@ -154,6 +176,7 @@ def test_randomisation_is_set_recorded_and_refused_by_name(cli):
         "kp=1.2": "such as [0.8, 1.2]",
         "strength=[0, 1]": "greater than 0",
         "delay=[0, 20]": "from 0 to 0.1 s",
+        "motor_curve=50": "less than or equal to 1",
         "noise.gyros=1": "Did you mean 'gyro'",
         "fricton=[0, 1]": "Did you mean 'randomisation.friction'",
     }.items():

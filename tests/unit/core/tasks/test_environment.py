@@ -187,7 +187,6 @@ def test_a_task_refuses_a_robot_that_cannot_do_it():
         (Randomisation, {"friction": 0.5}, "lowest, highest"),
         (Randomisation, {"payload": (0.3, 0.1)}, "lowest, highest"),
         (Randomisation, {"delay": (0, 20)}, "from 0 to 0.1 s"),
-        (Randomisation, {"noise": {"gyros": 0.1}}, "Did you mean 'gyro'"),
     ],
 )
 def test_a_malformed_declaration_is_named(kind, fields, message):

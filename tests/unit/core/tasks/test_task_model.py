@@ -19,6 +19,7 @@ from sdr_os.tasks import (
     Actions,
     Clock,
     Command,
+    History,
     LastAction,
     Randomisation,
     Reading,
@@ -398,6 +399,38 @@ def test_all_of_the_model_runs_in_a_graph_of_torch(bare, lifted):
     assert np.ptp(critic(fast), axis=0).all()
 
 
+def test_the_exported_file_holds_no_constant_that_a_runtime_warns_of(bare, capfd):
+    task = replace(bare, actions=Actions(origin=Reference(poses=np.zeros((2, 12)))))
+    exported(task, start(task))
+    assert not capfd.readouterr().err
+
+
+def test_the_randomisation_sets_the_noise_of_a_task_s_own_sensor(bare):
+    task = bare.with_sensor("scan", replace(SCAN, noise=1.0))
+    quiet = replace(task, randomisation=Randomisation(noise={"scan": 0.0}))
+    assert [np.ptp(start(each).observation[:, -1]) > 0 for each in (task, quiet)] == [True, False]
+
+
+def test_a_history_and_a_reading_of_one_sensor_may_not_change_places(bare):
+    blocks = (Reading(name="gyro"), History(name="gyro", steps=1))
+    one, other = (replace(bare, actor=x).interface().layout for x in (blocks, blocks[::-1]))
+    assert one == other[::-1] == ["gyro (3)", "history of gyro (3)"]
+
+
+def test_a_fault_in_a_task_s_own_trials_is_named(bare, go2):
+    jump = Command(ranges=((0, 1),), rest=(0,))
+    task = replace(bare.with_command("jump", jump), metadata={"own_test": True})
+    exam, standing = exam_of(task, exported(task, start(task))[1]), standing_pose(go2, 2)
+    for message, change in {
+        "Did you mean 'jump'": {"commands": {"jmp": [1]}},
+        "noise for 'gyros'": {"noise": {"gyros": 1}},
+        "must be a Pose": {"start": terms.dropped},
+        "test's start puts the robot inside": {"start": replace(standing, base_pos=np.zeros(3))},
+    }.items():
+        with pytest.raises(InputError, match=message):
+            run_trials(exam, Trials(**{"seconds": 0.02, "start": standing, **change}))
+
+
 def test_a_sensor_s_mirror_image_and_chosen_twins_keep_symmetry(bare):
     task = replace(bare.with_sensor("scan", SCAN), actions=Actions(joints=THIGHS))
     mirror = find_mirror(task)
@@ -471,6 +504,19 @@ def moved(**changes):
         ({"actions": Actions(joints=("FL_thigh",))}, "Did you mean 'FL_thigh_joint'"),
         ({"actions": Actions(origin="now")}, "origin is 'now'"),
         ({"actions": Actions(origin=Reference(poses=[[0, 0]]))}, "all 12 joints"),
+        (moved(joint_pos=lambda s: s.uniform(12, 40.0, 50.0)), "(?s)far past its limits.*radians"),
+        ({"starts": [terms.dropped]}, "starts is no dict"),
+        ({"commands": {"jump": (0, 1)}}, "'jump' is not a Command"),
+        ({"commands": {"state": Command(ranges=((0, 1),), rest=(0,))}}, "name of another input"),
+        ({"randomisation": {"kp": (1, 2)}}, r"Write randomisation=Randomisation\("),
+        ({"randomisation": Randomisation(noise={"gyros": 1})}, "Did you mean 'gyro'"),
+        ({"actor": Reading(name="gyro")}, "Add a comma"),
+        ({"rewards": {"alive": Reward(1.0, terms.alive)}}, "'alive' has the weight"),
+        ({"actions": Actions(origin=np.zeros((2, 12)))}, "or a Reference"),
+        ({"actions": Actions(scale=[0.1] * 12)}, "one number"),
+        ({"substeps": 0}, "substeps is 0"),
+        ({"episode_seconds": np.inf}, "episode_seconds is inf"),
+        ({"smoothing": 1.0}, "smoothing is 1.0"),
         ({"metadata": {"points": np.zeros(2)}}, "cannot be written as JSON"),
     ],
 )

@@ -86,7 +86,7 @@ class Verdict:
     trace: Mapping[str, NDArray[Any]] = field(default_factory=dict, compare=False)
     """Recordings, each (steps, trials, ...). That of `run_trials` holds the poses for a replay.
 
-    The report shows "torque" and "footfalls", which is (steps, feet), wherever they are there.
+    The report shows "torque" (steps, trials, joints) and "footfalls" (steps, feet) if it has them.
     """
     charts: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
     """For the report: by title, the names of each chart's traces, which are (steps, trials)."""

@@ -30,7 +30,7 @@ class RandomisationSettings(Section):
     """Until a joint target takes effect, s."""
     joint_drag: Offsets | None = None
     """Factor on the description's joint friction; draws below 0 give none."""
-    motor_curve: float | None = None
+    motor_curve: float | None = Field(default=None, ge=0, le=1)
     """The share of environments whose torque falls with speed."""
     kp: Factors | None = None
     """Factor on the PD stiffness. This and the next five are drawn for each joint."""
@@ -52,13 +52,13 @@ class RandomisationSettings(Section):
     """About each axis, rad/s."""
     imu_tilt: Offsets | None = None
     """How far the IMU is mounted askew about each axis, rad."""
-    noise: dict[str, float] = Field(default={})
+    noise: dict[str, NotNegative] = Field(default={})
     """Half the width of the uniform noise, by sensor, as in `randomisation.noise.gyro`."""
-    push_speed: float | None = None
+    push_speed: NotNegative | None = None
     """The largest sudden change of the base's velocity along x and y, m/s."""
     push_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=True)
     """Average time between pushes."""
-    start_joints: float | None = None
+    start_joints: NotNegative | None = None
     """How far driven joints start from the standing pose, rad."""
-    start_passive: float | None = None
+    start_passive: NotNegative | None = None
     """How far passive joints start from zero."""

@@ -6,15 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from sdr_os.api import (
-    Check,
     Controller,
     Engine,
     EngineDescriptor,
     Exam,
-    InputError,
     Robot,
     Scene,
     TaskDescriptor,
@@ -22,6 +18,7 @@ from sdr_os.api import (
 )
 from sdr_os.api.verdict import Stage
 from sdr_os.evaluation.table import FRESH
+from sdr_os.evaluation.vetting import vetted
 from sdr_os.math.arrays import derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal
 from sdr_os.tasks import Task
@@ -52,7 +49,7 @@ class Examiner:
             threads=self.threads,
             task=self.learnt,
         )
-        return _vetted(self.task.test(exam))
+        return vetted(self.task.test(exam))
 
     def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
         """The test, and if that passes, its confirmation on cases drawn from `seed`.
@@ -83,21 +80,3 @@ class Examiner:
         if self.fallback is None:
             raise refusal(self.engine, scene, reason)
         return self.fallback.create(scene, None)
-
-
-def _vetted(verdict: object) -> Verdict:
-    """What a test gave, fit to be stored; or an error that says what is wrong with it."""
-    if not isinstance(verdict, Verdict):
-        raise InputError(f"the test gave {type(verdict).__name__}.", "Return a Verdict.")
-    checks = (verdict.checks,) if isinstance(verdict.checks, Check) else tuple(verdict.checks)
-    if not checks or not all(isinstance(check, Check) for check in checks):
-        raise InputError("the test's verdict needs one Check or more, and nothing else.")
-    for check in [check for check in checks if np.ndim(check.value) or np.ndim(check.limit)]:
-        raise InputError(f"the check '{check.name}' has an array.", "Give it one number.")
-    for title, names in verdict.charts.items():
-        for name in [names] if isinstance(names, str) else names:
-            if np.ndim(verdict.trace.get(name, 0)) != 2:
-                cause = f"the chart '{title}' needs a trace '{name}' of the shape (steps, trials)."
-                raise InputError(cause)
-    charts = {title: (x,) if isinstance(x, str) else x for title, x in verdict.charts.items()}
-    return replace(verdict, checks=tuple(check.finite() for check in checks), charts=charts)

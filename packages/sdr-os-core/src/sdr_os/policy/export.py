@@ -33,10 +33,11 @@ def to_onnx(policy: Policy) -> bytes:
     for name, value in outputs.items():
         graph.node("Identity", value, output=name)
     sizes = {"joint_targets": pipeline.joints, "next_state": pipeline.state_size}
+    # Runtimes warn of each constant that nothing reads.
+    read = {name for node in graph.nodes for name in node.input}
+    constants = [each for each in graph.constants if each.name in read]
     model: ModelProto = helper.make_model(
-        helper.make_graph(
-            graph.nodes, "policy", _declare(widths), _declare(sizes), graph.constants
-        ),
+        helper.make_graph(graph.nodes, "policy", _declare(widths), _declare(sizes), constants),
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="sdr-os",

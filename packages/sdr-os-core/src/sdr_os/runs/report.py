@@ -57,7 +57,10 @@ def render_report(
     terms = [name for name in names if name.startswith("reward/")]
     shown = {*BOOKKEEPING, *chain(*CURVES.values())}
     curves |= {n: [n] for n in names if n not in shown and not n.startswith(("reward/", "test/"))}
-    down = trace.get("footfalls", np.empty((0, 0)))
+    # A test may have used these two names for something else.
+    has_footfalls = np.shape(trace.get("footfalls", ()))[1:] == (len(robot.feet),)
+    has_torques = np.shape(trace.get("torque", ()))[2:] == (len(robot.joints),)
+    down = trace["footfalls"] if has_footfalls else np.empty((0, 0))
     return (
         templates()
         .get_template("report.html")
@@ -71,7 +74,7 @@ def render_report(
                 foot.name: charts.spans(x) for foot, x in zip(robot.feet, down.T, strict=False)
             },
             footfall_seconds=len(down) * dt,
-            torques=_torques(trace, robot) if "torque" in trace else [],
+            torques=_torques(trace, robot) if has_torques else [],
         )
     )
 

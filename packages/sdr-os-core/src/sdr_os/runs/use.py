@@ -17,7 +17,8 @@ from sdr_os.policy.policy import Policy
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt, file_sha256
-from sdr_os.tasks.machinery.files import OWN_TEST, find_test
+from sdr_os.tasks.machinery.files import find_test
+from sdr_os.tasks.machinery.task import OWN_TEST
 
 logger = logging.getLogger(__name__)
 

@@ -138,7 +138,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     task.interface()
     settings = settings.model_copy(
         update={
-            "randomisation": task.randomisation.as_settings(),
+            "randomisation": replace(task.randomisation, noise=task.noise).as_settings(),
             "learner_options": _options(learner, layers),
         }
     )

@@ -14,7 +14,8 @@ from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.runs.checkpoints import Selection, Tally
 from sdr_os.runs.folder import RunFolder
-from sdr_os.tasks.machinery.files import OWN_TEST, is_task_file
+from sdr_os.tasks.machinery.files import is_task_file
+from sdr_os.tasks.machinery.task import OWN_TEST
 from sdr_os.training.plan import Plan
 
 READY = 0.9
@@ -36,8 +37,8 @@ def examiners(plan: Plan) -> tuple[Examiner, Examiner]:
 
 
 def rehearse_test(plan: Plan, networks: Networks) -> None:
-    """A fault in a person's own test then shows before training, and not at the first screen."""
-    if plan.task.metadata.get(OWN_TEST):
+    """A fault in a person's test or sensor then shows before training, not at the first screen."""
+    if plan.task.metadata.get(OWN_TEST) or plan.task.sensors:
         controller = OnnxController(to_onnx(Policy.of(plan.task, networks)))
         examiners(plan)[1].run(controller, "screen")
 

@@ -1,6 +1,8 @@
 """The action space: which joints the actor moves, and from where."""
 
+import reprlib
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 from sdr_os.api import InputError, Robot
@@ -35,13 +37,15 @@ class Actions:
         if isinstance(origin, Reference):
             if any(len(pose) != len(names) for pose in origin.poses):
                 raise InputError(f"each pose of the reference must have all {len(names)} joints.")
-        elif origin not in ("standing", "present"):
+        elif not isinstance(origin, str) or origin not in ("standing", "present"):
             fix = 'Write "standing", "present" or a Reference.'
-            raise InputError(f"the actions' origin is {origin!r}.", fix)
+            raise InputError(f"the actions' origin is {reprlib.repr(origin)}.", fix)
         if origin == "present" and "joint_pos" not in robot.sensors:
             raise InputError(f"{robot.name} has no sensor for the present joint positions.")
-        if self.scale is not None and not self.scale > 0:
-            raise InputError(f"the actions' scale is {self.scale}.", "It must be above 0.")
+        if self.scale is not None and not (isinstance(self.scale, Real) and self.scale > 0):
+            raise InputError(
+                f"the actions' scale is {self.scale}.", "It must be one number above 0."
+            )
 
     def indices(self, robot: Robot) -> tuple[int, ...]:
         return tuple(map(robot.joint_names.index, self.joints or robot.joint_names))

@@ -14,12 +14,9 @@ from typing import Any
 from sdr_os.api import Exam, InputError, Robot, TaskDescriptor, Verdict
 from sdr_os.errors import SdrError
 from sdr_os.plugins.registry import installed
-from sdr_os.tasks.machinery.task import Task
+from sdr_os.tasks.machinery.task import OWN_TEST, Task
 
 logger = logging.getLogger(__name__)
-
-OWN_TEST = "own_test"
-"""True in the metadata of a policy whose test is in its task's file."""
 
 
 def is_task_file(name: str) -> bool:
@@ -93,11 +90,15 @@ class _File:
 
     def _built(self, robot: Robot) -> Task:
         task = self._made("build", robot, robot)
-        if not self.test and task.name not in installed().tasks:
+        if self.test:
+            return task
+        if task.name not in installed().tasks:
             raise InputError(
                 f"{self.path} has no test, so nothing can say when '{task.name}' is learnt.",
                 "Write `def test(exam):`, or name the task after the one whose test it must pass.",
             )
+        # A task refuses a robot that its test cannot judge.
+        installed().tasks[task.name].build(robot)
         return task
 
     def _made(self, function: str, argument: object, robot: Robot) -> Task:

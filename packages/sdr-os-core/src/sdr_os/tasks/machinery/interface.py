@@ -116,4 +116,8 @@ class PolicyInterface(Section):
     @property
     def layout(self) -> list[str]:
         """The actor's inputs in their order. Networks fit another interface with the same."""
-        return [f"{getattr(x, 'name', x.kind)} ({self.width(x)})" for x in self.blocks]
+        names = [
+            f"history of {x.name}" if isinstance(x, History) else getattr(x, "name", x.kind)
+            for x in self.blocks
+        ]
+        return [f"{name} ({self.width(x)})" for name, x in zip(names, self.blocks, strict=True)]

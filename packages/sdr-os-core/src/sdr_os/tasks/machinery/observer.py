@@ -35,7 +35,7 @@ class Observer:
             name: arrays.zeros(envs, len(task.sensors[name].rest))
             for name in pipeline.interface.sensors
         }
-        self._noise = {**task.randomisation.noise} | {k: x.noise for k, x in task.sensors.items()}
+        self._noise = task.noise
         self._critic = widths("the critic's observation", task.critic, state)
         self.size = pipeline.observation_size + sum(self._critic.values())
         self.memory = arrays.zeros(envs, pipeline.state_size)

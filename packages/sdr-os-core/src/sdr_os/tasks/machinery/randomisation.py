@@ -8,11 +8,9 @@ from typing import Any, Self, get_args
 import numpy as np
 
 from sdr_os.api import Ability, Array, Dynamics, InputError, Pose, Robot
-from sdr_os.api.robot import Sensor
 from sdr_os.config.randomisation import RandomisationSettings
 from sdr_os.config.resolve import validate
 from sdr_os.config.sources import from_mapping
-from sdr_os.errors import suggest
 from sdr_os.sim.motors import LONGEST_DELAY
 from sdr_os.tasks.machinery.state import StartTerm, State, Term
 
@@ -59,9 +57,6 @@ class Randomisation:
         if self.delay[0] < 0 or self.delay[1] > LONGEST_DELAY:
             fix = f"Keep it from 0 to {LONGEST_DELAY} s."
             raise InputError(f"the randomised delay is {self.delay}.", fix)
-        for name in sorted({*self.noise} - {*get_args(Sensor)}):
-            fix = suggest(name, get_args(Sensor))
-            raise InputError(f"there is noise for '{name}', which is no sensor.", fix)
 
     def with_settings(self, settings: RandomisationSettings) -> Self:
         given = settings.model_dump(exclude_none=True)

@@ -25,8 +25,8 @@ def draw_dynamics(task: Task, envs: int, seed: int) -> Dynamics:
 
 def _pairs(task: Task) -> bool | tuple[tuple[str, str], ...]:
     """A task may name a site or a foot, and an engine knows only the bodies that carry those."""
-    if isinstance(task.self_collision, bool):
-        return task.self_collision
+    if isinstance(task.self_collision, bool | None):
+        return bool(task.self_collision)
     if any(isinstance(pair, str) or len(pair) != 2 for pair in task.self_collision):
         fix = 'Write True, or pairs such as (("left", "right"),).'
         raise InputError(f"self_collision is {task.self_collision!r}.", fix)

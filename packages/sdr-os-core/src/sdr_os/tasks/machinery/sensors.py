@@ -22,7 +22,8 @@ class Sensor:
     meaning: str = ""
     """For whoever feeds the policy on a robot. It goes in the exported metadata."""
     noise: float = 0.0
-    """Half the width of the uniform noise, in training and in tests."""
+    """Half the width of the uniform noise, in tests; and in training, unless the randomisation
+    has one for this name."""
     mirror_signs: tuple[int, ...] | None = None
     """What each part is multiplied by in the mirror image."""
     mirror_order: tuple[int, ...] | None = None

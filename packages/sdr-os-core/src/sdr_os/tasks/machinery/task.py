@@ -1,8 +1,10 @@
 """A task: tables of small named terms, and the declarations around them."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
@@ -18,6 +20,7 @@ from sdr_os.tasks.machinery.interface import (
     Block,
     Clock,
     History,
+    LastAction,
     PolicyInterface,
     Reading,
     Reference,
@@ -29,6 +32,10 @@ from sdr_os.tasks.machinery.sensors import Sensor, at_rest
 from sdr_os.tasks.machinery.state import StartTerm, State, Term
 
 Function = TypeVar("Function", bound=Callable[..., Array])
+
+OWN_TEST = "own_test"
+"""True in the metadata of a policy whose test is in its task's file."""
+TERM_TABLES = ("critic", "terminations", "metrics", "starts", "disturbances", "curricula", "groups")
 
 
 def symmetric(term: Function) -> Function:
@@ -101,15 +108,8 @@ class Task:
     """Learning settings that suit this task on this robot, by dotted name."""
 
     def __post_init__(self) -> None:
-        if not self.rewards:
-            raise InputError("the task has no reward terms.")
-        for name, reward in self.rewards.items():
-            if not isinstance(reward, Reward):
-                raise InputError(f"'{name}' is not a Reward.", f"Write Reward({name}, weight).")
-        if self.control_dt <= 0 or round(self.control_dt / EXACT_STEP, 6) % 1:
-            raise InputError(f"control_dt is {self.control_dt}, not a multiple of 2 ms.")
-        if self.collisions not in ("feet", "all"):
-            raise InputError(f"collisions is {self.collisions!r}.", 'Write "feet" or "all".')
+        self._check_types()
+        self._check_values()
         self._check_names()
         self.actions.check(self.robot)
         try:
@@ -117,6 +117,12 @@ class Task:
         except (TypeError, ValueError) as error:
             fix = "Use numbers, text, lists and dicts. An array has `tolist()`."
             raise InputError(f"the metadata cannot be written as JSON: {error}.", fix) from error
+
+    @property
+    def noise(self) -> dict[str, float]:
+        """By sensor, in training. The randomisation's replaces a `Sensor`'s own."""
+        own = {name: sensor.noise for name, sensor in self.sensors.items()}
+        return own | {**self.randomisation.noise}
 
     @property
     def all_starts(self) -> dict[str, StartTerm]:
@@ -197,7 +203,7 @@ class Task:
         return {name: known[name] for name in names}
 
     def _input_of(self, block: object) -> str | None:
-        if not isinstance(block, Section):
+        if not isinstance(block, Reading | History | Clock | LastAction | ReferencePose):
             raise InputError(
                 f"the observation '{getattr(block, '__name__', block)}' cannot be exported.",
                 "The actor takes blocks such as Reading. Put code in a Sensor, or in the critic.",
@@ -220,11 +226,57 @@ class Task:
         pattern = np.array(self.stepping.actions)[:, acted] * factors
         return self.stepping.model_copy(update={"actions": tuple(map(tuple, pattern.tolist()))})
 
+    def _check_types(self) -> None:
+        for table in (*TERM_TABLES, "rewards", "commands", "sensors"):
+            if not isinstance(getattr(self, table), Mapping):
+                raise InputError(
+                    f"the task's {table} is no dict.", f'Write {table}={{"name": ...}}.'
+                )
+        for entries, kind, arguments in (
+            (self.rewards, Reward, "term, weight"),
+            (self.commands, Command, "ranges=..., rest=..."),
+            (self.sensors, Sensor, "term=..., rest=..."),
+        ):
+            for name in [name for name, each in entries.items() if not isinstance(each, kind)]:
+                fix = f"Write {kind.__name__}({arguments})."
+                raise InputError(f"'{name}' is not a {kind.__name__}.", fix)
+        parts = {"actions": Actions, "randomisation": Randomisation}
+        for name, wanted in (parts | ({"course": Course} if self.course else {})).items():
+            if not isinstance(part := getattr(self, name), wanted):
+                fix = f"Write {name}={wanted.__name__}(...)."
+                raise InputError(f"the task's {name} is of the type {type(part).__name__}.", fix)
+        if isinstance(self.actor, Section):
+            raise InputError("the actor is one block, where a list belongs.", "Add a comma.")
+
+    def _check_values(self) -> None:
+        if not self.rewards:
+            raise InputError("the task has no reward terms.")
+        for name, reward in self.rewards.items():
+            if not isinstance(reward.weight, Real) or not math.isfinite(reward.weight):
+                fix = "Write Reward(term, weight), with a number."
+                raise InputError(f"the reward '{name}' has the weight {reward.weight!r}.", fix)
+        if self.control_dt <= 0 or round(self.control_dt / EXACT_STEP, 6) % 1:
+            raise InputError(f"control_dt is {self.control_dt}, not a multiple of 2 ms.")
+        if self.substeps < 1:
+            raise InputError(f"substeps is {self.substeps}.", "It must be 1 or more.")
+        if not 0 < self.episode_seconds < math.inf:
+            fix = "It must be above 0, and finite."
+            raise InputError(f"episode_seconds is {self.episode_seconds}.", fix)
+        if not 0 <= self.smoothing < 1:
+            fix = "It must be from 0 to below 1, at which no action would have an effect."
+            raise InputError(f"smoothing is {self.smoothing}.", fix)
+        if self.collisions not in ("feet", "all"):
+            raise InputError(f"collisions is {self.collisions!r}.", 'Write "feet" or "all".')
+
     def _check_names(self) -> None:
-        for name, sensor in self.sensors.items():
-            if not isinstance(sensor, Sensor):
-                raise InputError(f"'{name}' is not a Sensor.", "Write Sensor(term=..., rest=...).")
-            if name in (*self.commands, *get_args(RobotSensor), "state"):
-                raise InputError(f"the sensor '{name}' has the name of another input.")
+        taken = (*get_args(RobotSensor), "state")
+        for name in self.commands.keys() & taken:
+            raise InputError(f"the command '{name}' has the name of another input.")
+        for name in self.sensors.keys() & {*taken, *self.commands}:
+            raise InputError(f"the sensor '{name}' has the name of another input.")
+        sensors = (*get_args(RobotSensor), *self.sensors)
+        for name in sorted(self.randomisation.noise.keys() - sensors):
+            fix = suggest(name, sensors)
+            raise InputError(f"there is noise for '{name}', which is no sensor.", fix)
         for name in {"policy", "critic"} & {*self.groups}:
             raise InputError(f"every task has the observation group '{name}'.", "Rename yours.")

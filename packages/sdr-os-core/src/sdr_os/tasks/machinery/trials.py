@@ -9,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from sdr_os.api import Dynamics, Exam, InputError, Pose, Readings, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
+from sdr_os.errors import suggest
 from sdr_os.math.arrays import NumpyArrays
-from sdr_os.sim import Sensors
+from sdr_os.sim import Sensors, standing_pose
 from sdr_os.tasks.machinery.bodies import Tracked
 from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os.tasks.machinery.sensors import Sensor
 from sdr_os.tasks.machinery.state import State, Term
-from sdr_os.tasks.machinery.validation import tried
+from sdr_os.tasks.machinery.task import OWN_TEST
+from sdr_os.tasks.machinery.validation import check_poses, tried
 
 SCREEN_STEP = 0.01
 PUSH_TIME = 1.0
@@ -52,14 +54,15 @@ class Trials:
 
 def run_trials(exam: Exam, trials: Trials) -> Recording:
     """Run the exported policy in exact physics; in a screen, in training's."""
-    count, random = len(trials.start.joint_pos), np.random.default_rng(exam.seed)
+    start = _start(exam, trials)
+    count, random = len(start.joint_pos), np.random.default_rng(exam.seed)
     bodies = Tracked.of(exam.robot, (*trials.bodies, *(exam.task.bodies if exam.task else ())))
     scene, dynamics = _scene(exam, trials, bodies), trials.dynamics or Dynamics.nominal(count)
     if len(dynamics.delay) != count:
         raise InputError(f"{count} trials have the dynamics of {len(dynamics.delay)} robots.")
     engine, terms = exam.build_engine(scene), _Terms(exam, trials, scene, bodies)
     arrays, dt = engine.arrays, scene.control_dt
-    start = Pose(**{name: arrays.asarray(value) for name, value in vars(trials.start).items()})
+    start = Pose(**{name: arrays.asarray(value) for name, value in vars(start).items()})
     engine.set_dynamics(dynamics)
     engine.reset(arrays.asarray(np.ones(count, dtype=bool)), start)
 
@@ -71,6 +74,9 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
         commands = terms.command(asked)
         sensed = {**frame, **imperfect.measure(frame), **terms.sense(), **commands}
         for name, width in noise.items():
+            if name not in sensed:
+                cause = f"the test has noise for '{name}', which is no sensor."
+                raise InputError(cause, suggest(name, sensed))
             spread = np.reshape(width, (-1, 1)) * random.uniform(-1, 1, sensed[name].shape)
             sensed[name] = sensed[name] + spread
         targets, memory = exam.controller(sensed, memory)
@@ -93,6 +99,25 @@ def heading(quat: NDArray[Any]) -> NDArray[np.float64]:
 def _by_heading(quat: NDArray[Any], vector: NDArray[np.float64]) -> NDArray[np.float64]:
     turned = (vector[:, 0] + 1j * vector[:, 1]) * np.exp(1j * heading(quat))
     return np.stack([turned.real, turned.imag, vector[:, 2]], axis=1)
+
+
+def _is_own_test(exam: Exam) -> bool:
+    """Written for this very task. Another test may be given any policy."""
+    return bool(exam.task and exam.task.metadata.get(OWN_TEST))
+
+
+def _start(exam: Exam, trials: Trials) -> Pose:
+    """With a row for each trial, where one was given for all."""
+    if not isinstance(trials.start, Pose) or np.ndim(trials.start.joint_pos) != 2:
+        fix = "Change the arrays of standing_pose(robot, N)."
+        raise InputError("the start of trials must be a Pose, with joint_pos (N, joints).", fix)
+    start = standing_pose(exam.robot, len(trials.start.joint_pos))
+    for name, values in vars(trials.start).items():
+        getattr(start, name)[...] = values
+    # The test's own cases are rehearsed before training. One unlucky draw must not end a run.
+    if _is_own_test(exam) and exam.seed == 0:
+        check_poses("the test's start", start, exam.robot, trials.terrain)
+    return start
 
 
 def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
@@ -125,6 +150,7 @@ class _Terms:
             )
         self._sensors = {name: known[name] for name in metadata.get("sensors", {})}
         self.noise = {name: sensor.noise for name, sensor in self._sensors.items() if sensor.noise}
+        self._only_commands = exam.task.commands if _is_own_test(exam) else None
         self._recorded, self._readings = trials.record, Readings.allocate(scene, arrays)
         self._rest = metadata.get("inputs_at_rest", {})
         self._is_used = bool(self._sensors or trials.record)
@@ -144,6 +170,9 @@ class _Terms:
         """The commands in full. One for all trials will do."""
         count, full = len(self._state.time), {}
         for name, values in asked.items():
+            if self._only_commands is not None and name not in self._only_commands:
+                cause = f"the test gives the command '{name}', which the task does not have."
+                raise InputError(cause, suggest(name, self._only_commands))
             parts = len(self._rest[name]) if name in self._rest else np.atleast_1d(values).shape[-1]
             if np.shape(values) not in ((parts,), (1, parts), (count, parts)):
                 raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from sdr_os.api import Array, Arrays, InputError, Pose, Scene
+from sdr_os.api import Array, Arrays, InputError, Pose, Robot, Scene, Terrain
 from sdr_os.errors import SdrError
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim.mujoco_scene import GROUND, compile_scene
@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 STARTS_CHECKED = 256
 DEEPEST_START = 0.15
 """As a share of the standing height. Contacts are soft, and push a foot out from that far."""
+PAST_LIMITS = 1.0
+"""How far a joint may start outside its limits, rad. More is likely a slip of unit or order."""
 
 
 def check_terms(task: Task, state: State) -> None:
@@ -81,8 +83,9 @@ def check_starts(task: Task, state: State, standing: Pose, arrays: Arrays) -> No
             buffer[...] = value
     if task.starts:
         names = " or ".join(f"'{name}'" for name in task.starts)
-        drawn = {name: arrays.to_numpy(x)[:STARTS_CHECKED] for name, x in vars(pose).items()}
-        _check_poses(f"the start {names}", task, Pose(**drawn))
+        drawn = Pose(**{name: arrays.to_numpy(x) for name, x in vars(pose).items()})
+        terrain = task.course.terrain if task.course else None
+        check_poses(f"the start {names}", drawn, task.robot, terrain)
 
 
 def warn_of_ending_at_once(task: Task, state: State, arrays: Arrays) -> None:
@@ -93,16 +96,23 @@ def warn_of_ending_at_once(task: Task, state: State, arrays: Arrays) -> None:
             logger.warning(message, name, 100 * share)
 
 
-def _check_poses(label: str, task: Task, poses: Pose) -> None:
+def check_poses(label: str, poses: Pose, robot: Robot, terrain: Terrain | None) -> None:
     for name, values in vars(poses).items():
         if not np.isfinite(values).all():
             raise InputError(f"{label} gives a {name} that is NaN or infinite.")
-    if not task.robot.base:
+    for joint, angles in zip(robot.joints, poses.joint_pos.T, strict=True):
+        past = np.abs(angles - angles.clip(*joint.limits))
+        if past.max() > PAST_LIMITS:
+            raise InputError(
+                f"{label} puts '{joint.name}' at {angles[past.argmax()]:.3g}, far past its limits.",
+                f"They are {joint.limits[0]:.3g} to {joint.limits[1]:.3g}. Give radians.",
+            )
+    if not robot.base:
         return
     if not np.allclose(np.linalg.norm(poses.base_quat, axis=1), 1, atol=0.01):
         raise InputError(f"{label} gives a base_quat that is not of length 1.")
-    depths, bodies = zip(*_deepest(task, poses), strict=True)
-    if sunk := np.count_nonzero(np.array(depths) > DEEPEST_START * task.robot.height):
+    depths, bodies = zip(*_deepest(poses, robot, terrain), strict=True)
+    if sunk := np.count_nonzero(np.array(depths) > DEEPEST_START * robot.height):
         raise InputError(
             f"{label} puts the robot inside the ground in {sunk} of {len(depths)} draws: "
             f"'{bodies[np.argmax(depths)]}' is up to {100 * max(depths):.0f} cm below it.",
@@ -110,17 +120,17 @@ def _check_poses(label: str, task: Task, poses: Pose) -> None:
         )
 
 
-def _deepest(task: Task, poses: Pose) -> list[tuple[float, str]]:
+def _deepest(poses: Pose, robot: Robot, terrain: Terrain | None) -> list[tuple[float, str]]:
     """For each pose, how far its lowest shape is below the ground, and that shape's body."""
-    robot, found = task.robot, []
+    found = []
     model = compile_scene(Scene(robot=robot, envs=1, control_dt=0.02, substeps=1, exact=True))
     data, floor = mujoco.MjData(model), model.geom(GROUND).id
     shapes = np.flatnonzero(
         (model.geom_bodyid > 0) & (model.geom_contype | model.geom_conaffinity > 0)
     )
     joints = [model.joint(name).qposadr[0] for name in (*robot.joint_names, *robot.passive)]
-    ground = task.course and Ground(task.course.terrain, NumpyArrays())
-    for row in range(len(poses.base_pos)):
+    ground = Ground(terrain, NumpyArrays()) if terrain else None
+    for row in range(min(len(poses.base_pos), STARTS_CHECKED)):
         data.qpos[:7] = *poses.base_pos[row], *poses.base_quat[row]
         data.qpos[joints] = *poses.joint_pos[row], *poses.passive_pos[row]
         mujoco.mj_kinematics(model, data)
