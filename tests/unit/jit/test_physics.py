@@ -16,6 +16,7 @@ from sdr_os.robots.model import load_model
 from sdr_os.robots.storage import read_builtin
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import terrain
+from sdr_os.tasks.machinery.ground import Ground
 from sdr_os_jit.engine.engine import JitEngine, objection
 from sdr_os_jit.physics.algebra import AT_REST, IDENTITY, ORIGIN
 from sdr_os_jit.physics.capsules import MOST_OVERLAPS, Overlaps, Placed, touch
@@ -200,7 +201,7 @@ def test_motion_on_terrain_stays_near_mujoco_s():
     pose = both[0].pose()
     pose.base_quat[...], pose.base_pos[:, 0] = (1, 0, 0, 0), np.linspace(-4, 4, 32)
     ends = pose.base_pos[:, None] + [[-0.25, 0, 0], [0.25, 0, 0]]
-    pose.base_pos[:, 2] += terrain.Ground(ground, both[1].engine.arrays).under(ends).max(axis=1)
+    pose.base_pos[:, 2] += Ground(ground, both[1].engine.arrays).under(ends).max(axis=1)
     for stand in both:
         stand.start(pose)
     found, wanted = (stand.run(stand.sway(30, 0.1))["base_pos"] for stand in both)
