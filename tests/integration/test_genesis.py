@@ -33,7 +33,8 @@ def test_a_fake_gpu_that_replays_the_whole_step_gives_the_cpu_s_weights(cli, bac
     pytest.importorskip(f"sdr_os_{backend}")
     options = ("--set", "fake_device=true", "--set", f"{backend}.graphs=true", *TINY)
     fake = cli("train", "walk", "--backend", backend, "--out", "fake", "--steps", 512, *options)
-    plain = cli("train", "walk", "--backend", "cpu", "--out", "plain", "--steps", 512, *TINY)
+    on_cpu = ("--backend", "cpu", "--learner", "torch")
+    plain = cli("train", "walk", *on_cpu, "--out", "plain", "--steps", 512, *TINY)
     assert weights(fake) == weights(plain)
 
 
