@@ -14,8 +14,10 @@ def _in_order(span: tuple[float, float]) -> tuple[float, float]:
 
 
 _ordered: Any = AfterValidator(_in_order)
-Positive, NotNegative = Annotated[float, Field(gt=0)], Annotated[float, Field(ge=0)]
-Share, Incline = Annotated[float, Field(gt=-1)], Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(gt=-1)]
+Incline = Annotated[float, Field(ge=0, le=1)]
 Offsets = Annotated[tuple[float, float], _ordered]
 Factors = Annotated[tuple[Positive, Positive], _ordered]
 Amounts = Annotated[tuple[NotNegative, NotNegative], _ordered]

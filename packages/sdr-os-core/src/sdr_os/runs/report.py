@@ -60,7 +60,7 @@ def render_report(
     # A test may have used these two names for something else.
     has_footfalls = np.shape(trace.get("footfalls", ()))[1:] == (len(robot.feet),)
     has_torques = np.shape(trace.get("torque", ()))[2:] == (len(robot.joints),)
-    down = trace["footfalls"] if has_footfalls else np.empty((0, 0))
+    down = trace["footfalls"] if has_footfalls else np.empty((0, 0), dtype=bool)
     return (
         templates()
         .get_template("report.html")
