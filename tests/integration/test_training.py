@@ -152,8 +152,10 @@ def test_a_term_that_gives_nan_is_named_and_the_last_good_weights_stay(train):
         "def sour(state): return state.height * (float('nan') if next(calls) > 16 else 0)\n"
         "def derive(task): return task.with_rewards(sour=Reward(sour, -1.0))\n"
     )
-    with pytest.raises(RunError, match="reward term 'sour' gave NaN"):
+    with pytest.raises(RunError, match="reward term 'sour' gave NaN") as stop:
         train("sour", 10, "task.py")
+    assert not Path("sour/policy.safetensors").exists()
+    assert stop.value.fix == "The last good checkpoint stays in sour."
     good = latest_networks(train("good", 2).run).networks.actor[0][0]
     assert latest_networks(Path("sour")).networks.actor[0][0] == pytest.approx(good, abs=1e-6)
 
@@ -171,6 +173,14 @@ def test_a_full_disk_is_named_and_leaves_whole_checkpoints(train, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     assert len(list(Path("full/checkpoints").iterdir())) == 2
     assert sdr_os.resume("full").weights_sha256 == train("whole").weights_sha256
+
+
+def test_a_batch_that_cannot_fit_is_refused_before_it_is_set_up(train, monkeypatch):
+    monkeypatch.setattr("sdr_os.training.memory._memory_limit", lambda: 4 << 30)
+    batch = {"training.envs": 500_000, "training.horizon": 12}
+    with pytest.raises(InputError, match=r"500,000 environments need over .* may use 4\.0 GiB"):
+        train("run", task="walk", settings=batch)
+    assert not Path("run").exists()
 
 
 def test_a_learner_that_cannot_start_leaves_no_folder(train, monkeypatch):

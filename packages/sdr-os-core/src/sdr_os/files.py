@@ -2,15 +2,17 @@
 
 import json
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from sdr_os.errors import InputError, NewerFormatError
+from sdr_os.errors import InputError, NewerFormatError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,19 +24,38 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path} is larger than 1 MiB.", "Is it the right file?")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        raise InputError(f"{path} is not valid TOML: {error}.", odd_space(line)) from error
+
+
+def odd_space(line: str) -> str:
+    """The fix for a character in a faulty line that cannot be seen; empty if it has none."""
+    for letter in line:
+        if letter != " " and unicodedata.category(letter) in ("Zs", "Cf"):
+            name = "non-breaking space" if letter == "\xa0" else unicodedata.name(letter).lower()
+            return (
+                f"That line has a {name} (U+{ord(letter):04X}). Type it again, with plain spaces."
+            )
+    return ""
 
 
 def check_version(path: Path, document: Mapping[str, Any], newest: int) -> None:
     """Refuse a document from a later release. One written by hand may omit its version."""
     version = document.get("format_version", newest)
-    if not isinstance(version, int) or version < 1:
+    if not isinstance(version, int):
+        raise InputError(
+            f"{path} has the format version {version!r}, which is not a whole number.",
+            f"Write it without quotes or a point: format_version = {newest}",
+        )
+    if version < 1:
         raise InputError(f"{path} has the format version {version!r}, which does not exist.")
     if version > newest:
         raise NewerFormatError(
@@ -56,9 +77,24 @@ def parse(
             return model.model_validate_json(json.dumps(document), strict=True)
         return model.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
+        # A misspelt key also leaves the right one missing, which is the lesser news.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         place = ".".join(map(str, first["loc"])) or "its contents"
+        if first["type"] == "extra_forbidden" and (keys := _keys_beside(model, first["loc"])):
+            fix = suggest(str(first["loc"][-1]), keys)
+            raise InputError(f"{path}: {place} is not a known key.", fix) from error
         raise InputError(f"{path}: {place}: {first['msg']}.") from error
+
+
+def _keys_beside(model: type[BaseModel], place: tuple[int | str, ...]) -> list[str]:
+    """The keys of the table that holds `place`."""
+    for key in (key for key in place[:-1] if isinstance(key, str)):
+        kind = model.model_fields[key].annotation if key in model.model_fields else None
+        inner = [each for each in (kind, *get_args(kind)) if hasattr(each, "model_fields")]
+        if not inner:
+            return []
+        model = cast("type[BaseModel]", inner[0])
+    return list(model.model_fields)
 
 
 @contextmanager

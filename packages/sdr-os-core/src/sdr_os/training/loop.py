@@ -113,9 +113,10 @@ class Trainer:
             tally.dropped_updates += 1
             self._strikes += 1
             if self._strikes > MOST_DROPPED_UPDATES:
+                kept = "and policy stay" if self.folder.policy.exists() else "stays"
                 raise RunError(
                     f"{culprit} gave NaN or infinity in {self._strikes} iterations.",
-                    f"The last good checkpoint and policy stay in {self.folder.path}.",
+                    f"The last good checkpoint {kept} in {self.folder.path}.",
                 )
             logger.warning("%s gave NaN or infinity; that update is dropped.", culprit)
         # Early on, networks improve faster than they scatter, so the average starts short.

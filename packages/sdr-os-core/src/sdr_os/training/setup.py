@@ -14,6 +14,7 @@ from sdr_os.policy.policy import Policy, difference
 from sdr_os.tasks import Task
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.symmetry import AsymmetricError, find_mirror
+from sdr_os.training.memory import check_memory
 from sdr_os.training.plan import Plan
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ class Setup:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.device: Device = plan.backend.start(plan.local_settings)
+        check_memory(plan, self.device)
         if plan.place.ranks > 1 and plan.learner.join:
             self.device = replace(self.device, group=plan.learner.join(self.device))
         with self.working():
