@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from sdr_os.config.settings import Section, Span
 
 Sensor = Literal["gyro", "gravity", "joint_pos", "joint_vel", "passive_pos", "passive_vel"]
+LONGEST_DELAY = 0.1
 
 
 class Joint(Section):
@@ -71,6 +72,12 @@ class Robot(Section):
     """The repaired MJCF: the robot alone, without floor, motors or sensors."""
     base: str | None = None
     """The body with the free joint; None for a robot that is fixed to the world."""
+    front: Literal["+x", "-x", "+y", "-y", "+z", "-z"] | None = None
+    """The axis of the robot file's root link that looks forward. The base is turned to match."""
+    imu: str | None = None
+    """The link or site in whose axes the exported policy takes gyro and gravity; or the base's."""
+    imu_rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Roll, pitch and yaw of the sensor within that frame, as in a URDF's origin, rad."""
     mass: float = Field(gt=0)
     """Total mass, kg."""
     height: float = Field(default=0.0, ge=0)
@@ -81,7 +88,7 @@ class Robot(Section):
     """Gait cycles per second."""
     command_range: tuple[Span, Span, Span] = ((0, 0), (0, 0), (0, 0))
     """Lowest and highest forward (m/s), left (m/s) and turn (rad/s) command."""
-    delay: float = Field(default=0.02, ge=0, le=0.1)
+    delay: float = Field(default=0.02, ge=0, le=LONGEST_DELAY)
     """The longest time from a joint target being computed to its taking effect, s."""
     sensors: tuple[Sensor, ...] = ("gyro", "gravity", "joint_pos", "joint_vel")
     """What the robot measures. The policy gets these and no more."""

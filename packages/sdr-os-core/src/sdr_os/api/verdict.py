@@ -31,7 +31,10 @@ class Controller(Protocol):
     def __call__(
         self, readings: Mapping[str, NDArray[Any]], state: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Joint targets and the next state. Readings that the policy lacks are ignored."""
+        """Joint targets and the next state. Readings that the policy lacks are ignored.
+
+        Gyro and gravity are given in the base's frame, however the robot's IMU is mounted.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,12 +31,14 @@ def check(
     """Drop a robot, say whether it stands, and list each repair and doubt."""
     from sdr_os.evaluation.drop import drop_test
     from sdr_os.robots.lookup import open_robot
+    from sdr_os.sim.frames import imu_quat
 
     if write:
         _check_free(write)
     with stdout_reserved():
         options = RobotFileSettings(xacro=xacro, skip_missing_meshes=skip_missing_meshes)
         found, notes = open_robot(robot, options)
+        imu_quat(found)
         landing = drop_test(found)
     # A description may fix its robot to the world on purpose; an import does so for want of legs.
     ok = landing.stands or (found.base is None and not notes.warnings)
@@ -98,6 +100,9 @@ def _print_robot(robot: Robot) -> None:
         size = f"Legs of {robot.leg_length:.3f} m, base at {robot.height:.3f} m"
         out.print(f"{size}, gait of {robot.gait_hz} Hz.")
         out.print(f"Feet: {', '.join(foot.name for foot in robot.feet)}")
+    if robot.front and robot.imu:
+        turn = f", turned by {list(robot.imu_rpy)}" * any(robot.imu_rpy)
+        out.print(Text(f"Front: {robot.front}. IMU frame: {robot.imu}{turn}."))
     figures = ["default", "kp", "kd", "effort_limit", "velocity_limit"]
     rows = [
         [joint.name, *(f"{getattr(joint, key):.3g}" for key in figures), joint.mirror or ""]

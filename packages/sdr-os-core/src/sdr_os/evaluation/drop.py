@@ -177,6 +177,8 @@ def _causes(
     weak = [name for name, share in zip(robot.joint_names, strain, strict=True) if share > 0.3]
     if jumpy and speed > MOST_SPEED:
         yield f"{listed(jumpy, 4)} are too light for their gains: raise `armature`, or lower `kd`."
+    elif speed > MOST_SPEED and (undamped := [j.name for j in robot.joints if not j.kd]):
+        yield f"{listed(undamped, 4)} have no damping in their motors: raise `kd`."
     elif off_centre:
         yield "its centre of mass is not above its feet: check the masses, or change `default`."
     elif np.ptp(gaps) > 0.03 * robot.leg_length:

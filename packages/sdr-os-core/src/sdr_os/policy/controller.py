@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.files import check_version, reading
-from sdr_os.policy.export import FORMAT_VERSION
+from sdr_os.policy.export import FORMAT_VERSION, IMU_INPUTS, imu_axes
 
 
 def _runtime() -> Any:
@@ -22,7 +22,11 @@ def _runtime() -> Any:
 
 
 class OnnxController:
-    """Implements `sdr_os.api.Controller`. An input that is not given is taken to be at rest."""
+    """Implements `sdr_os.api.Controller`. An input that is not given is taken to be at rest.
+
+    Simulations give gyro and gravity in the base's frame, so this also stands in for the IMU's
+    mounting: the file gets them as the real sensor would report them.
+    """
 
     def __init__(self, model: bytes) -> None:
         onnxruntime = _runtime()
@@ -32,6 +36,7 @@ class OnnxController:
         self.metadata: Mapping[str, Any] = json.loads(
             self._session.get_modelmeta().custom_metadata_map["sdr_os"]
         )
+        self._to_imu = imu_axes(self.metadata.get("imu_quat", (1.0, 0.0, 0.0, 0.0))).T
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -51,6 +56,8 @@ class OnnxController:
         feed = {"state": state}
         for name, rest in self.metadata["inputs_at_rest"].items():
             value = readings[name] if name in readings else np.tile(rest, (len(state), 1))
+            if name in IMU_INPUTS and name in readings:
+                value = value @ self._to_imu
             feed[name] = np.ascontiguousarray(value, dtype=np.float32)
         targets, next_state = self._session.run(["joint_targets", "next_state"], feed)
         return targets, next_state

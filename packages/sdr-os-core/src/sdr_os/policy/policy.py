@@ -8,8 +8,17 @@ from typing import Literal, Self
 from sdr_os.api import Joint, Networks, Section
 from sdr_os.learning.networks import from_tensors, to_tensors
 from sdr_os.policy.tensor_file import read_tensors, write_tensors
+from sdr_os.sim.frames import imu_quat
 from sdr_os.tasks import Task
 from sdr_os.tasks.machinery.interface import PolicyInterface
+
+
+class Mounting(Section):
+    """How the IMU lies in the base. Networks see the base's frame, and the graph turns into it."""
+
+    front: str | None = None
+    frame: str | None = None
+    quat: tuple[float, ...] = (1.0, 0.0, 0.0, 0.0)
 
 
 class PolicyHeader(Section):
@@ -24,6 +33,7 @@ class PolicyHeader(Section):
     command_ranges: dict[str, tuple[tuple[float, float], ...]]
     critic: tuple[str, ...] | None = None
     """The names of the critic's own observations, in their order. Release 0.1.0 stored none."""
+    imu: Mounting = Mounting()
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ class Policy:
             held=task.robot.held,
             command_ranges={name: command.ranges for name, command in task.commands.items()},
             critic=tuple(task.critic),
+            imu=Mounting(front=task.robot.front, frame=task.robot.imu, quat=imu_quat(task.robot)),
         )
         return cls(header, networks)
 

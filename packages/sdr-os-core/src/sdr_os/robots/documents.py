@@ -9,10 +9,11 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from sdr_os.errors import InputError
-from sdr_os.files import reading
+from sdr_os.files import odd_space, reading
 
 MOST_BYTES = 16 << 20
 MOST_BODIES = 1000
+MOST_SHAPES = 10_000
 MOST_ELEMENTS = 100_000
 MOST_NESTING = 100
 MOST_INCLUDES = 200
@@ -36,9 +37,15 @@ def parse_xml(content: bytes, path: Path) -> Element:
     except DefusedXmlException as error:
         cause = f"{path} declares an XML entity, which can expand without end."
         raise InputError(cause, "Remove <!ENTITY>, and write its value in place.") from error
-    except (ParseError, LookupError, ValueError) as error:
-        cause = f"{path} is not well-formed XML: {error}."
-        raise InputError(cause, "Correct it there, and save it as UTF-8.") from error
+    except ParseError as error:
+        line = b"".join(content.lstrip().splitlines()[error.position[0] - 1 :][:1])
+        fix = odd_space(line.decode(errors="replace")) or "Correct it there, and save it as UTF-8."
+        raise InputError(f"{path} is not well-formed XML: {error}.", fix) from error
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{path} is in an encoding that is not read ({error}).",
+            'Save it as UTF-8, with encoding="UTF-8" in its first line.',
+        ) from error
     _check_extent(root, path)
     return root
 
@@ -51,10 +58,14 @@ def check_limit(path: Path, count: float, limit: int, things: str) -> None:
         )
 
 
-def flatten_mjcf(root: Element, path: Path) -> Element:
-    """With its includes written out and its scenery removed, so that it names only meshes."""
+def inline_includes(root: Element, path: Path) -> None:
     _inline_includes(root, [path], [path])
     _check_extent(root, path)
+
+
+def flatten_mjcf(root: Element, path: Path) -> Element:
+    """With its includes written out and its scenery removed, so that it names only meshes."""
+    inline_includes(root, path)
     check_limit(path, _multiplied(root, "body"), MOST_BODIES, "bodies")
     check_limit(path, _multiplied(root, None), MOST_ELEMENTS, "elements")
     for parent in root.iter():

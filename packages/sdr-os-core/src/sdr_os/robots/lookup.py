@@ -3,9 +3,10 @@
 import logging
 from pathlib import Path
 
-from sdr_os.api import Robot
+from sdr_os.api import InputError, Robot
 from sdr_os.config.settings import RobotFileSettings
 from sdr_os.plugins.registry import installed
+from sdr_os.robots.front import face_front
 from sdr_os.robots.notes import Notes
 from sdr_os.robots.storage import read_robot
 
@@ -26,10 +27,20 @@ def find_robot(name: str, options: RobotFileSettings | None = None) -> Robot:
 
 def open_robot(name: str, options: RobotFileSettings) -> tuple[Robot, Notes]:
     path, registered = Path(name).expanduser(), installed().robots
+    if not name.strip():
+        raise InputError(
+            "the robot's name is empty.", f"Give a file, or one of: {', '.join(registered)}."
+        )
+    notes = Notes()
     if name in registered or not (path.suffix or path.exists()):
-        return registered[name].load(), Notes()
+        return face_front(registered[name].load(), notes), notes
     if path.is_dir() or path.suffix.lower() == ".toml":
-        return read_robot(path / "robot.toml" if path.is_dir() else path), Notes()
+        path = path / "robot.toml" if path.is_dir() else path
+        robot = read_robot(path)
+        # A run's own copy may date from a release that took any name.
+        if not robot.name.strip() and not (path.parent.parent / "metrics.jsonl").exists():
+            raise InputError(f"{path}: name is empty.", "Give the robot one. Reports show it.")
+        return face_front(robot, notes), notes
     # Only a robot that needs importing pays for the importer's libraries.
     from sdr_os.robots.importing import import_robot
 

@@ -12,5 +12,9 @@ class Notes:
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     """Names for a sentence, cut short where they would swamp it."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"'{name}'" for name in names[:most]) + more
+    return joined([f"'{name}'" for name in names], most)
+
+
+def joined(parts: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(parts) - most} more" if len(parts) > most else ""
+    return ", ".join(parts[:most]) + more

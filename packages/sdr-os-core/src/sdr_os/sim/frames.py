@@ -8,7 +8,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Robot
+from sdr_os.api import InputError, Robot
+from sdr_os.errors import suggest
 from sdr_os.robots.documents import compile_spec, to_spec
 from sdr_os.robots.model import check_names, read_document
 
@@ -51,6 +52,21 @@ def frames(robot: Robot) -> Mapping[str, Frame]:
         found[body.name] = within(body.id, body.xpos, body.xmat)
     found |= {foot.name: Frame(foot.body, foot.position) for foot in robot.feet}
     return {name: each for name, each in found.items() if name and each.body not in ("", "world")}
+
+
+def imu_quat(robot: Robot) -> tuple[float, ...]:
+    """The orientation, within the base, of the frame in which the robot's IMU reports."""
+    frame = Frame(robot.base or "")
+    if robot.base and robot.imu not in (None, robot.base):
+        fixed = {name: each for name, each in frames(robot).items() if each.body == robot.base}
+        if robot.imu not in fixed:
+            cause = f"`imu` is '{robot.imu}', which is no link or site that is fixed to the base."
+            raise InputError(cause, suggest(str(robot.imu), fixed))
+        frame = fixed[robot.imu]
+    turn, quat = np.zeros(4), np.zeros(4)
+    mujoco.mju_euler2Quat(turn, np.array(robot.imu_rpy), "XYZ")
+    mujoco.mju_mulQuat(quat, np.array(frame.quat), turn)
+    return _tidy(quat)
 
 
 def _bare_model(robot: Robot) -> mujoco.MjModel:

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from sdr_os.api import Array, Arrays, Dynamics, Scene
+from sdr_os.api.robot import LONGEST_DELAY as LONGEST_DELAY
 from sdr_os.sim.dynamics import gains
-
-LONGEST_DELAY = 0.1
 
 
 class Motors:

@@ -158,7 +158,9 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
 
 
 def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
-    robot = find_robot(settings.robot or descriptor.robot, settings.robot_file)
+    robot = find_robot(
+        descriptor.robot if settings.robot is None else settings.robot, settings.robot_file
+    )
     if settings.command_range:
         return robot.model_copy(update={"command_range": settings.command_range})
     return robot

@@ -9,6 +9,7 @@ from sdr_os.api import Robot
 from sdr_os.robots import guesses
 from sdr_os.robots.documents import compile_spec, to_spec
 from sdr_os.robots.guesses import Build
+from sdr_os.robots.importing.controls import list_other_pose, stated_delay
 from sdr_os.robots.importing.feet import describe_feet, floor_level
 from sdr_os.robots.importing.joints import describe_joints
 from sdr_os.robots.importing.legs import PARALLEL, Limb, find_limbs, pair_legs
@@ -40,6 +41,7 @@ def describe(source: Source, path: Path) -> Robot:
             f"joints that are not driven hold their pose: {listed(list(held))}."
         )
     joints = describe_joints(source, skeleton, legs, {j: stance[j] for j in driven}, build)
+    list_other_pose(source, joints, held)
     robot = Robot.model_validate(
         {
             "name": source.path.name.partition(".")[0] or "robot",
@@ -49,6 +51,7 @@ def describe(source: Source, path: Path) -> Robot:
             "passive": [model.joint(joint).name for joint in passive],
             "held": held,
             "feet": feet,
+            **stated_delay(source),
         }
     )
     return _with_gait(robot, source, skeleton, legs, build) if legs else robot

@@ -10,6 +10,8 @@ TRACE = 1e-12
 """The mass and inertia that let MuJoCo compile an empty link, so that it can be looked at."""
 EMPTY_SHARE = 1e-5
 """Of the robot's mass, for an empty link that moves."""
+LIGHTEST_TRUNK = 0.05
+"""Of the robot's mass. Real trunks have a fifth or more."""
 GYRATION = 0.01
 """Radius of gyration where nothing better is known, m."""
 
@@ -27,6 +29,11 @@ def set_inertia(source: Source, body: mujoco.MjsBody, tensor: Floats, frame: Flo
             f"link '{body.name}' had an impossible inertia, with the principal moments "
             f"{_figures(moments)}; they are now {_figures(possible)} kg m^2."
         )
+    if not body.mass and moments[2] > 0:
+        source.notes.repairs.append(
+            f"link '{body.name}' has no mass, so its principal moments of {_figures(moments)} "
+            "kg m^2 are left out."
+        )
     principal = np.zeros(4)
     mujoco.mju_mat2Quat(principal, axes.ravel())
     mujoco.mju_mulQuat(body.iquat, frame, principal)
@@ -36,7 +43,8 @@ def set_inertia(source: Source, body: mujoco.MjsBody, tensor: Floats, frame: Flo
 
 def fill_empty_links(source: Source, model: mujoco.MjModel, root: int) -> None:
     """Change `model` so that whatever moves has mass, and other empty links have none."""
-    empty = model.body_mass <= TRACE
+    # A total mass that the file sets scales the trace too.
+    empty = model.body_mass <= 100 * TRACE
     model.body_mass[empty], model.body_inertia[empty] = 0.0, 0.0
     bodies = np.flatnonzero(model.body_rootid == root)
     total = model.body_mass[bodies].sum()
@@ -52,6 +60,18 @@ def fill_empty_links(source: Source, model: mujoco.MjModel, root: int) -> None:
         names = listed([model.body(body).name for body in lacking])
         source.notes.repairs.append(
             f"links that move but had no mass now have {EMPTY_SHARE * total:.2g} kg: {names}."
+        )
+
+
+def check_trunk(source: Source, model: mujoco.MjModel, root: int, hips: list[int]) -> None:
+    """The trunk is all that does not hang from the bodies `hips`."""
+    total = model.body_subtreemass[root]
+    trunk = round(total - model.body_subtreemass[hips].sum(), 9) + 0.0
+    if hips and trunk < LIGHTEST_TRUNK * total:
+        name = model.body(model.body_parentid[hips[0]]).name
+        source.notes.warnings.append(
+            f"the trunk, link '{name}', has next to no mass: {trunk:.3g} of the robot's "
+            f"{total:.3g} kg. Set `mass` in its <inertial>, and check the file again."
         )
 
 

@@ -11,7 +11,7 @@ from sdr_os.robots import guesses
 from sdr_os.robots.guesses import Build
 from sdr_os.robots.importing.legs import MIRROR, PARALLEL, Limb, across
 from sdr_os.robots.importing.skeleton import Skeleton
-from sdr_os.robots.importing.source import Source
+from sdr_os.robots.importing.source import Motor, Source
 from sdr_os.robots.notes import listed
 
 Twins = dict[int, tuple[int, int]]
@@ -21,7 +21,10 @@ ESTIMATES = {
     "effort_limit": "no torque limit, or a placeholder; it is estimated from mass and leg length",
     "velocity_limit": "no speed limit, or a placeholder; it is estimated from leg length",
     "limits": "no range; they may turn half a turn either way",
+    "kd": "a `kp` without a usable `kd`; that is estimated",
     "armature": "too little armature for stable steps; it is raised",
+    "friction": "a placeholder for friction; it is estimated",
+    "damping": "a placeholder for damping; it is estimated",
 }
 
 
@@ -37,18 +40,20 @@ def describe_joints(
     for index in (i for name in source.motors if (i := model.joint(name).id) in stance):
         name = model.joint(index).name
         stated = _stated(source, skeleton, index, build, index in balancing)
-        estimates = _estimates(stated, skeleton, index, build, stance[index])
-        for key in estimates:
-            estimated[key].append(name)
+        estimates = _estimates(stated, source.motors[name], skeleton, index, build, stance[index])
+        for key, value in estimates.items():
+            estimated[key, _change(key, stated[key], value)].append(name)
         figures = stated | estimates
         figures["default"] = np.clip(round(stance[index], 4), *figures["limits"]) + 0.0
         figures["sideways"] = upright and bool(abs(skeleton.axis(index)[1]) < 0.7)
         if index in twins:
             figures |= {"mirror": model.joint(twins[index][0]).name, "mirror_sign": twins[index][1]}
         joints.append(Joint(name=name, **figures))
-    for key, names in estimated.items():
+    for (key, change), names in estimated.items():
         which = "all joints" if len(names) == len(joints) else f"joints {listed(names)}"
-        source.notes.repairs.append(f"{which} had {ESTIMATES[key]}. Correct `{key}` in robot.toml.")
+        source.notes.repairs.append(
+            f"{which} had {ESTIMATES[key]}{change}. Correct `{key}` in robot.toml."
+        )
     source.notes.warnings += _doubts(joints, build)
     return joints
 
@@ -60,21 +65,30 @@ def _stated(
     joint = skeleton.model.joint(index)
     motor = source.motors[joint.name]
     kp = motor.kp or _short(guesses.kp(build, holds_balance))
+
+    def stated_or(figure: float | None, guess: float) -> float:
+        return _short(guess) if figure is None else figure
+
     return {
         "limits": skeleton.limits(index),
         "kp": kp,
-        "kd": motor.kd or _short(guesses.kd(build, kp)),
+        "kd": stated_or(motor.kd, 0.0 if motor.kp else guesses.kd(build, kp)),
         "effort_limit": motor.effort_limit,
         "velocity_limit": motor.velocity_limit,
-        "armature": max(0.0, joint.armature[0]) or _short(guesses.armature(build)),
-        "friction": max(0.0, joint.frictionloss[0]) or _short(guesses.friction(build)),
-        "damping": max(0.0, joint.damping[0]) or _short(guesses.damping(build)),
+        "armature": stated_or(motor.armature, guesses.armature(build)),
+        "friction": stated_or(motor.friction, guesses.friction(build)),
+        "damping": stated_or(motor.damping, guesses.damping(build)),
         "action_scale": _short(guesses.action_scale(build, kp)),
     }
 
 
 def _estimates(
-    stated: dict[str, Any], skeleton: Skeleton, index: int, build: Build, default: float
+    stated: dict[str, Any],
+    motor: Motor,
+    skeleton: Skeleton,
+    index: int,
+    build: Build,
+    default: float,
 ) -> dict[str, Any]:
     """What replaces the stated figures that cannot be used."""
     estimates: dict[str, Any] = {}
@@ -84,10 +98,21 @@ def _estimates(
         estimates["velocity_limit"] = _short(guesses.velocity_limit(build))
     if np.isinf(stated["limits"]).any():
         estimates["limits"] = (round(default - np.pi, 4), round(default + np.pi, 4))
-    least = guesses.least_armature(stated["kp"], stated["kd"])
-    if stated["armature"] + _link_inertia(skeleton, index) < least:
+    if stated["kd"] < 0 or (motor.kp and motor.kd is None):
+        estimates["kd"] = _short(guesses.kd(build, stated["kp"]))
+    for key, guess in (("friction", guesses.friction), ("damping", guesses.damping)):
+        if stated[key] < 0 or motor.frictionless_by_default:
+            estimates[key] = _short(guess(build))
+    least = guesses.least_armature(stated["kp"], (stated | estimates)["kd"])
+    if stated["armature"] < 0 or stated["armature"] + _link_inertia(skeleton, index) < least:
         estimates["armature"] = _short(least)
     return estimates
+
+
+def _change(key: str, old: Any, new: Any) -> str:
+    if key == "limits":
+        return ""
+    return f" (now {new:g})" if key.endswith("_limit") and not old else f" ({old:g} is now {new:g})"
 
 
 def _link_inertia(skeleton: Skeleton, joint: int) -> float:

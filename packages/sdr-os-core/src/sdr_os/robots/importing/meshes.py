@@ -25,35 +25,57 @@ def load_meshes(source: Source, skip_missing: bool) -> None:
     spec, written = source.spec, source.mesh_files
     solid = {geom.meshname for geom in spec.geoms if geom.contype or geom.conaffinity}
     used = {geom.meshname for geom in spec.geoms}
+    weighty = _giving_mass(spec)
     files = {name: _locate(source, name, name in solid) for name in written if name in used}
     missing = [name for name, file in files.items() if file is None]
     _report_missing(source, [name for name in missing if name in solid], missing, skip_missing)
     found = {name: file for name, file in files.items() if file}
     size = sum(file.stat().st_size for file in found.values())
     check_limit(source.path, size, MOST_BYTES_IN_ALL, "bytes of meshes")
+    lost = []
     for name in written:
+        if name not in weighty:
+            # No mass comes from it, so it need not enclose a volume.
+            spec.mesh(name).inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
         if name not in found or not _fill(source, spec.mesh(name), found[name], name in solid):
-            for geom in [geom for geom in spec.geoms if geom.meshname == name]:
-                spec.delete(geom)
-            spec.delete(spec.mesh(name))
+            lost.append(name)
+    for geom in [geom for geom in spec.geoms if geom.meshname in lost]:
+        spec.delete(geom)
+    for name in lost:
+        spec.delete(spec.mesh(name))
+    if lighter := [written[name] for name in lost if name in weighty]:
+        source.notes.warnings.append(
+            f"links lack the mass that these meshes would give them: {listed(lighter, 4)}. "
+            "Supply the meshes, or give each link an <inertial>."
+        )
     source.notes.repairs[:] = dict.fromkeys(source.notes.repairs)
 
 
 def _locate(source: Source, name: str, solid: bool) -> Path | None:
     written = source.mesh_files[name]
     if Path(written.strip()).suffix.lower() in MESH_SUFFIXES:
-        return find_file(places_for(written, source.path))
+        return find_file(_places(source, written))
     if solid:
         fix = f"Convert it to one of {', '.join(MESH_SUFFIXES)}."
         raise fault(source.path, f"mesh '{written}'", "is not a kind of mesh that is read", fix)
     return None
 
 
+def _places(source: Source, written: str) -> list[Path]:
+    """In a stated folder, MuJoCo looks for the whole path or for its last part."""
+    path, folder = Path(written.strip().replace("\\", "/")), source.mesh_folder.replace("\\", "/")
+    whole, last = (
+        [source.path.absolute().parent / folder / each] if folder else []
+        for each in (path, path.name)
+    )
+    return [*whole, *places_for(written, source.path), *last]
+
+
 def _report_missing(source: Source, solid: list[str], missing: list[str], skip: bool) -> None:
     needed = list(dict.fromkeys(source.mesh_files[name] for name in solid))
     looks = list(dict.fromkeys(source.mesh_files[n] for n in missing if n not in solid))
     if needed and not skip:
-        places = dict.fromkeys(p.parent for file in needed for p in places_for(file, source.path))
+        places = dict.fromkeys(p.parent for file in needed for p in _places(source, file))
         raise InputError(
             f"{source.path} names collision meshes that cannot be found: {listed(needed, 100)}.\n"
             f"  Searched: {', '.join(map(str, places))}",
@@ -85,9 +107,8 @@ def _fill(source: Source, mesh: mujoco.MjsMesh, file: Path, solid: bool) -> bool
         shape = _reduced(shape)
     if file.suffix.lower() != ".stl":
         source.notes.repairs.append(f"{file.suffix.lower()} meshes are converted to STL.")
-    if not _gives_mass(source.spec, mesh):
-        # No mass comes from it, so it need not enclose a volume.
-        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+    elif _is_text_stl(file):
+        source.notes.repairs.append("text STL meshes are converted to binary STL.")
     mesh.file, mesh.scale, mesh.refpos, mesh.refquat = "", (1, 1, 1), (0, 0, 0), (1, 0, 0, 0)
     mesh.uservert, mesh.userface = shape.vertices.ravel().tolist(), shape.faces.ravel().tolist()
     return True
@@ -102,11 +123,23 @@ def _placement(mesh: mujoco.MjsMesh) -> Floats:
     return matrix
 
 
-def _gives_mass(spec: mujoco.MjSpec, mesh: mujoco.MjsMesh) -> bool:
+def _giving_mass(spec: mujoco.MjSpec) -> set[str]:
+    """The meshes from which some body's mass or inertia follows."""
     rule, rules = spec.compiler.inertiafromgeom, mujoco.mjtInertiaFromGeom
-    if rule != rules.mjINERTIAFROMGEOM_AUTO:
-        return bool(rule == rules.mjINERTIAFROMGEOM_TRUE)
-    return not all(g.parent.explicitinertial for g in spec.geoms if g.meshname == mesh.name)
+    low, high = spec.compiler.inertiagrouprange
+    return {
+        geom.meshname
+        for geom in spec.geoms
+        if rule == rules.mjINERTIAFROMGEOM_TRUE
+        or (rule == rules.mjINERTIAFROMGEOM_AUTO and not geom.parent.explicitinertial)
+        if low <= geom.group <= high and (geom.density if np.isnan(geom.mass) else geom.mass)
+    }
+
+
+def _is_text_stl(file: Path) -> bool:
+    """A binary one has 84 bytes that end in its count of triangles, and then 50 for each."""
+    with file.open("rb") as content:
+        return file.stat().st_size != 84 + 50 * int.from_bytes(content.read(84)[80:], "little")
 
 
 def _read(file: Path) -> Any:

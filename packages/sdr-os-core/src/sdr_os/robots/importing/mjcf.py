@@ -1,30 +1,34 @@
 """MJCF: keep the robot, and note what its actuators, constraints and keyframe say."""
 
-from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import mujoco
 import numpy as np
 
-from sdr_os.robots.documents import flatten_mjcf, to_spec
+from sdr_os.robots.documents import flatten_mjcf, inline_includes, to_spec
+from sdr_os.robots.importing.actuators import mark_stated, read_actuators
 from sdr_os.robots.importing.inertia import set_inertia
-from sdr_os.robots.importing.source import Coupling, Floats, Motor, Source, fault
+from sdr_os.robots.importing.mjcf_names import check_names, check_numbers, list_unused
+from sdr_os.robots.importing.source import Coupling, Floats, Source, fault
 from sdr_os.robots.notes import Notes, listed
-
-NAMES = ("name", "model", "file", "class", "childclass", "joint", "mesh", "material")
 
 
 def read_mjcf(root: Element, path: Path) -> Source:
+    inline_includes(root, path)
+    imus, notes = [gyro.get("site", "") for gyro in root.iterfind("sensor/gyro")], Notes()
     flatten_mjcf(root, path)
-    _check_finite(root, path)
+    check_numbers(root, path)
+    check_names(root, path)
+    list_unused(root, notes)
+    mark_stated(root)
     paired = {pair.get(end) for pair in root.iter("pair") for end in ("geom1", "geom2")}
     exclusions = [(each.get("body1", ""), each.get("body2", "")) for each in root.iter("exclude")]
     root[:] = [section for section in root if section.tag != "contact"]
     spec = to_spec(root, path)
     spec.compiler.fusestatic = spec.compiler.discardvisual = False
-    source = Source(path, spec, Notes(), {m.name: m.file for m in spec.meshes if m.file})
-    source.exclusions = exclusions
+    source = Source(path, spec, notes, exclusions=exclusions, imus=imus)
+    source.mesh_files = {mesh.name: mesh.file for mesh in spec.meshes if mesh.file}
     # A shape that collides only by way of a <pair> would otherwise pass for a visual one.
     for geom in spec.geoms:
         geom.contype |= geom.name in paired
@@ -41,27 +45,30 @@ def read_drives(source: Source, model: mujoco.MjModel) -> None:
     for joint in joints:
         if joint.type == mujoco.mjtJoint.mjJNT_BALL:
             raise fault(source.path, f"joint '{joint.name}'", "is a ball", "Use three hinges.")
-        actuators = [each for each in range(model.nu) if _drives(model, each, joint.id)]
-        if actuators or not model.nu:
-            source.motors[joint.name] = _motor(model, joint.id, actuators)
         if model.nkey:
             source.pose[joint.name] = float(model.key_qpos[0, joint.qposadr[0]])
+    read_actuators(source, model, [joint.id for joint in joints])
+    _list_curves(source, model)
     source.couplings += [
         _equality(model, each) for each in np.flatnonzero(model.eq_active0).tolist()
     ]
     source.couplings += [_tendon(model, each) for each in range(model.ntendon)]
 
 
-def _check_finite(root: Element, path: Path) -> None:
-    for owner in root.iter():
-        for element in (owner, *owner.findall("inertial")):
-            for key in [key for key in element.attrib if key not in NAMES]:
-                words = element.attrib[key].lower().split()
-                negative = key in ("mass", "density") and any(w.startswith("-") for w in words)
-                if negative or {word.lstrip("+-") for word in words} & {"nan", "inf"}:
-                    label = f"{owner.tag} '{owner.get('name', '')}'"
-                    problem = f'has {key}="{element.get(key)}"'
-                    raise fault(path, label, problem, "Write its real, finite value.")
+def _list_curves(source: Source, model: mujoco.MjModel) -> None:
+    """Springs and dampers are linear in the repaired model."""
+    curves = {
+        "stiffness": model.jnt_stiffnesspoly,
+        "damping": model.dof_dampingpoly[model.jnt_dofadr],
+    }
+    for figure, terms in curves.items():
+        for second, third in np.unique(terms[terms.any(axis=1)], axis=0):
+            joints = np.flatnonzero((terms == (second, third)).all(axis=1))
+            source.notes.repairs.append(
+                f"the quadratic and cubic {figure} of joints "
+                f"{listed([model.joint(joint).name for joint in joints], 4)}, "
+                f"{second:g} and {third:g}, are now 0."
+            )
 
 
 def _check_inertia(source: Source, body: mujoco.MjsBody) -> None:
@@ -76,29 +83,6 @@ def _check_inertia(source: Source, body: mujoco.MjsBody) -> None:
             source.spec.resolve_orientation(compiler.degree, compiler.eulerseq, body.ialt)
         )
     set_inertia(source, body, tensor, frame)
-
-
-def _drives(model: mujoco.MjModel, actuator: int, joint: int) -> bool:
-    kinds = (mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value)
-    return bool(
-        model.actuator_trntype[actuator] in kinds and model.actuator_trnid[actuator, 0] == joint
-    )
-
-
-def _motor(model: mujoco.MjModel, joint: int, actuators: list[int]) -> Motor:
-    motor, efforts = Motor(), []
-    if model.jnt_actfrclimited[joint]:
-        efforts.append(np.abs(model.jnt_actfrcrange[joint]).max())
-    for actuator in map(model.actuator, actuators):
-        gear = abs(actuator.gear[0])
-        if actuator.forcelimited:
-            efforts.append(gear * np.abs(actuator.forcerange).max())
-        if actuator.biastype == mujoco.mjtBias.mjBIAS_AFFINE:
-            kp, kd = np.maximum(-actuator.biasprm[1:3], 0) * gear**2
-            motor = replace(motor, kp=motor.kp + float(kp), kd=motor.kd + float(kd))
-        elif actuator.ctrllimited:
-            efforts.append(gear * np.abs(actuator.gainprm[0] * actuator.ctrlrange).max())
-    return replace(motor, effort_limit=float(min(efforts, default=0.0)))
 
 
 def _equality(model: mujoco.MjModel, index: int) -> Coupling:

@@ -1,8 +1,9 @@
 """The steps of an import, in order. The user's file is only ever read."""
 
-import atexit
-import shutil
-import tempfile
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 import mujoco
@@ -11,11 +12,13 @@ import numpy as np
 from sdr_os.api import Robot
 from sdr_os.config.settings import RobotFileSettings
 from sdr_os.errors import InputError
-from sdr_os.robots.documents import compile_spec, read_xml
+from sdr_os.robots.documents import MOST_SHAPES, check_limit, compile_spec, read_xml
+from sdr_os.robots.front import axis_name, scratch_model
 from sdr_os.robots.importing.base import free_base
+from sdr_os.robots.importing.controls import narrow_ranges
 from sdr_os.robots.importing.description import describe
 from sdr_os.robots.importing.feet import add_missing_feet
-from sdr_os.robots.importing.inertia import TRACE, fill_empty_links
+from sdr_os.robots.importing.inertia import TRACE, check_trunk, fill_empty_links
 from sdr_os.robots.importing.legs import find_limbs, find_upright, pair_legs
 from sdr_os.robots.importing.macros import expand_xacro, uses_xacro
 from sdr_os.robots.importing.meshes import load_meshes
@@ -23,13 +26,14 @@ from sdr_os.robots.importing.mjcf import read_drives, read_mjcf
 from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import LARGEST, OPEN_CHAIN, Source, fault
 from sdr_os.robots.importing.urdf import read_urdf
-from sdr_os.robots.importing.writer import write_model
+from sdr_os.robots.importing.writer import KEPT_SHAPES, write_model
 from sdr_os.robots.notes import Notes, listed
 
 
 def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     """The repaired model lasts as long as this process; `write_robot` keeps it."""
     source = _read(path, options)
+    check_limit(path, len(source.spec.geoms), MOST_SHAPES, "shapes")
     _check_metres(source)
     load_meshes(source, options.skip_missing_meshes)
     model = _compile(source)
@@ -46,10 +50,14 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     elif add_missing_feet(source, skeleton, legs, upright):
         model = _compile(source)
     fill_empty_links(source, model, root)
-    folder = Path(tempfile.mkdtemp(prefix="sdr-os-robot-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    write_model(model, root, base, source.exclusions, folder / "robot.xml")
-    return describe(source, folder / "robot.xml"), source.notes
+    check_trunk(source, model, root, [leg.bodies[0] for leg in legs])
+    narrow_ranges(source, model)
+    repaired = scratch_model()
+    write_model(model, root, base, source.exclusions, repaired)
+    robot = describe(source, repaired)
+    if base:
+        robot = robot.model_copy(update={"front": axis_name(base.upright[0]), "imu": robot.base})
+    return robot, source.notes
 
 
 def _read(path: Path, options: RobotFileSettings) -> Source:
@@ -89,15 +97,17 @@ def _compile(source: Source) -> mujoco.MjModel:
     spec = source.spec
     for kind, elements in (("link", spec.bodies), ("joint", spec.joints), ("shape", spec.geoms)):
         taken = {element.name for element in elements}
+        numbers: dict[str, Iterator[int]] = defaultdict(count)
         for element in (element for element in elements if not element.name):
             stem = f"{element.parent.name}_{kind}"
-            element.name = next(
-                n for i in range(len(taken) + 1) if (n := f"{stem}_{i}") not in taken
-            )
+            element.name = next(n for i in numbers[stem] if (n := f"{stem}_{i}") not in taken)
             taken.add(element.name)
     spec.compiler.boundmass = max(spec.compiler.boundmass, TRACE)
     spec.compiler.boundinertia = max(spec.compiler.boundinertia, TRACE)
-    return compile_spec(spec, source.path)
+    with warnings.catch_warnings():
+        # MuJoCo still applies it, and the repaired model has the masses that result.
+        warnings.filterwarnings("ignore", ".*'settotalmass' is deprecated")
+        return compile_spec(spec, source.path)
 
 
 def _find_root(source: Source, model: mujoco.MjModel) -> int:
@@ -115,4 +125,9 @@ def _find_root(source: Source, model: mujoco.MjModel) -> int:
         source.notes.repairs.append(
             f"shapes around the robot, such as a floor, are left out: {scenery}."
         )
+    own = (model.body_rootid[model.geom_bodyid] == roots[0]) & ~np.isin(
+        model.geom_type, KEPT_SHAPES
+    )
+    if odd := [model.geom(geom).name for geom in np.flatnonzero(own)]:
+        source.notes.repairs.append(f"planes and distance fields are left out: {listed(odd)}.")
     return int(roots[0])

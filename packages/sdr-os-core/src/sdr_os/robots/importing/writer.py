@@ -11,13 +11,15 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sdr_os.robots.front import FRAME
 from sdr_os.robots.importing.base import BaseFrame
-from sdr_os.robots.importing.source import Floats
+from sdr_os.robots.importing.source import ZERO, Floats
 from sdr_os.robots.model import IMPORTED
 from sdr_os.robots.storage import store_mesh
 
 VISUAL_GROUP = 2
 SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3}
+KEPT_SHAPES = [getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}").value for kind in (*SIZES, "mesh")]
 STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
@@ -86,14 +88,16 @@ def _add_joint(body: Element, model: mujoco.MjModel, index: int) -> None:
         "damping": joint.damping,
         "frictionloss": joint.frictionloss,
     }
-    figures = _numbers(axis=joint.axis, **{k: v for k, v in optional.items() if np.any(v)})
+    figures = _numbers(
+        axis=joint.axis, **{k: v for k, v in optional.items() if np.abs(v).max() > ZERO}
+    )
     SubElement(body, "joint", {"name": joint.name, "type": kind} | figures)
 
 
 def _add_geom(body: Element, model: mujoco.MjModel, index: int) -> None:
     geom = model.geom(index)
     kind = mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower()
-    if kind not in (*SIZES, "mesh"):
+    if geom.type[0] not in KEPT_SHAPES:
         return
     element = SubElement(body, "geom", name=geom.name, type=kind)
     if kind == "mesh":
@@ -123,7 +127,7 @@ def _set_free(world: Element, base: BaseFrame) -> None:
         quat = np.zeros(4)
         mujoco.mju_mat2Quat(quat, base.upright.ravel())
         root.attrib |= _frame(-base.upright @ base.origin, quat)
-        world[0] = Element("body", name=f"{root.attrib['name']}_frame")
+        world[0] = Element("body", name=f"{root.attrib['name']}{FRAME}")
         world[0].append(root)
     world[0].insert(0, Element("freejoint"))
 
