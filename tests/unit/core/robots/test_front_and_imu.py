@@ -49,7 +49,8 @@ def test_a_wrongly_guessed_front_is_corrected_and_stays_so(urdf, check):
     assert check(edit(front="+y", kp=31), "--write", "again")["stands"]
     robot, notes = imported("again")
     assert (corner(robot), robot.joints[0].kp, notes.repairs) == ([1, 1], 31, [])
-    assert posed(robot)[1].qpos[:2] == pytest.approx(0)
+    assert [foot.name for foot in robot.feet] == ["FL_foot", "FR_foot", "HL_foot", "HR_foot"]
+    assert posed(robot)[1].joint("FL_roll").xanchor[:2] == pytest.approx((0.189, 0.0504))
 
 
 def test_a_root_link_that_is_the_base_can_face_backwards(urdf, check):

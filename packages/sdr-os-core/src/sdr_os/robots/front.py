@@ -73,8 +73,8 @@ def face_front(robot: Robot, notes: Notes) -> Robot:
     robot = robot.model_copy(update={"model": path, "base": base.attrib["name"]})
     notes.repairs.append(f"the base is turned: {robot.front} of link '{name}' is forward.")
     if x < -0.99:
-        # Left and right change places, so twins stay twins.
-        return robot
+        # Left and right change places, so twins stay twins. The front left foot comes first.
+        return robot.model_copy(update={"feet": robot.feet[::-1]})
     from sdr_os.robots.importing import describe_again
 
     return describe_again(robot, notes)
