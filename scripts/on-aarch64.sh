@@ -10,7 +10,7 @@ if [ ! -d "$root/site" ]; then
   mkdir -p "$root"
   mmdebstrap --quiet --variant=extract --architectures=arm64 --skip=check/qemu \
     --include=python3,libstdc++6 --setup-hook='copy-in /etc/apt /etc' \
-    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$root/system" </dev/null
+    "$(sed -n s/^VERSION_CODENAME=//p /etc/os-release)" "$root/system" </dev/null
   python -m uv export --quiet --frozen --no-default-groups --group=test |
     python -m uv pip sync --quiet --python-platform=aarch64-manylinux_2_36 \
       --target="$root/site.partial" -
