@@ -81,7 +81,7 @@ def test_eval_gives_the_verdict_as_its_status(cli, walk_run):
     outcome = cli("eval", walk_run, "--json")
     checks = json.loads(outcome.out)["checks"]
     assert outcome.status == 1
-    assert {check["condition"] for check in checks} == {"nominal", "late", "loaded"}
+    assert {check["condition"] for check in checks} > {"nominal", "late", "loaded", "field"}
 
 
 def truncate(path):

@@ -15,7 +15,7 @@ from sdr_os.api import Exam
 from sdr_os.policy.controller import OnnxController
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks.builtin.walk_test import stop_test
+from sdr_os.tasks.builtin.basic_test import stop_test
 
 pytestmark = pytest.mark.slow
 

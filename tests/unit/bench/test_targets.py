@@ -104,7 +104,7 @@ def test_a_revision_is_raced_seed_by_seed(cli, tmp_path, monkeypatch, seconds, s
     asked = []
 
     def run(settings, variables):
-        asked.append((settings.get("seed"), *variables))
+        asked.append((settings.get("seed"), settings.get("task_edition"), *variables))
         side = 0 if "PYTHONPATH" in variables else 2 if variables else 1
         made = launched(seconds[side], 1e5)
         made.receipt.steps_per_second = 1000 * (speed if side else 1)
@@ -116,8 +116,10 @@ def test_a_revision_is_raced_seed_by_seed(cli, tmp_path, monkeypatch, seconds, s
     assert [
         c["name"] for c in report["checks"] if c["at_least"] and c["value"] < c["limit"]
     ] == missed
-    assert asked[2:5] == [(0, "PYTHONPATH"), (0,), (0, "XDG_CACHE_HOME")]
-    assert [call[0] for call in asked[5:]] == [1, 1, 1]
+    assert asked[3:7] == [(0, None, "PYTHONPATH"), (0, 1), (0, None), (0, 1, "XDG_CACHE_HOME")]
+    assert [call[0] for call in asked[7:]] == [1, 1, 1, 1]
+    harder = next(c for c in report["checks"] if c["name"] == "time to today's test")
+    assert (harder["value"], harder["limit"]) == (seconds[1] / seconds[0], 1.25)
 
 
 def test_memory_that_grows_with_the_square_is_told_from_linear():

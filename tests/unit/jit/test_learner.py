@@ -50,7 +50,8 @@ def test_transposing(target):
 
 
 def setup(**settings):
-    given = {"task": "walk", "backend": "cpu", "threads": 1, "training.envs": 50, **settings}
+    given = {"task": "walk", "backend": "cpu", "threads": 1, "training.envs": 50}
+    given |= {"training.horizon": 12, **settings}
     return Setup(make_plan([from_mapping(given, "test")]))
 
 

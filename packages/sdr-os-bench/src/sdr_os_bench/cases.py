@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sdr_os.api import Arrays, InputError, Layers
+from sdr_os.config.resolve import in_force
 from sdr_os.config.sources import from_environment, from_mapping
 from sdr_os.conformance.reference import Actor
 from sdr_os.errors import suggest
@@ -41,10 +42,10 @@ SCORING = ("rewards.*", "command_range")
 
 
 def plan_for(settings: Overrides) -> Plan:
-    plan = make_plan([from_environment(), from_mapping(settings, "argument")])
-    if plan.settings.init_from:
+    layers = [from_environment(), from_mapping(settings, "argument")]
+    if any(each.key == "init_from" for each in in_force(layers)):
         raise InputError("init_from is set, and benchmarks start from new networks.", "Unset it.")
-    return plan
+    return make_plan(layers)
 
 
 class Case(ABC):

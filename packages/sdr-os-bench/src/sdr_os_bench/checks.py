@@ -112,7 +112,9 @@ def check_task(setup: Setup) -> dict[str, Agreement]:
     """
     physics, fast, arrays = check_physics(setup), setup.environment, setup.environment.arrays
     engine, tap = fast.engine, _Tap(fast.engine)
-    plain = TaskEnvironment(fast.task, _Echo(tap, scene_for(fast.task, fast.envs, 1)), 0)
+    echo = _Echo(tap, scene_for(fast.task, fast.envs, 1))
+    # The same seed gives the same errors of the sensors.
+    plain = TaskEnvironment(fast.task, echo, derive_seed(setup.plan.seed))
     found: dict[str, list[Array]] = {"reward": [], "observation": []}
     wanted: dict[str, list[Array]] = {name: [] for name in found}
     fast.engine = cast(Engine, tap)

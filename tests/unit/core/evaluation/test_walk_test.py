@@ -1,137 +1,182 @@
-"""The judge, on recordings of a flawless walk into which one flaw at a time is put."""
+"""What the walk test adds, on recordings whose right figures are known."""
 
 from dataclasses import replace
-from threading import Barrier
-from types import SimpleNamespace
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 from sdr_os.api import Check, Exam, Verdict
-from sdr_os.evaluation.examiner import Examiner
-from sdr_os.plugins.registry import installed
+from sdr_os.evaluation.table import explain
 from sdr_os.robots.lookup import find_robot
-from sdr_os.tasks.builtin.walk_test import judge, plan_stops, plan_trials
+from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.sim.self_collision import leg_pairs
+from sdr_os.tasks import Trials, run_trials, standing_pose
+from sdr_os.tasks.builtin import field_trial, walk_test
+from sdr_os.tasks.builtin.walk_advice import advice
 
-STEPS, STAND, FORWARD, LATE, LOADED = 400, 0, 1, 9, 18
+GO2 = find_robot("go2")
+STANDING = GO2.per_joint("default")
 
 
-def exam(stage="test", seed=0, **changes):
-    robot = find_robot("go2").model_copy(update=changes)
-    controller = SimpleNamespace(
-        metadata={"control_dt": 0.02, "command_range": robot.command_range}
-    )
+class Statue:
+    """A controller that holds one pose."""
+
+    def __init__(self, pose=STANDING):
+        self.metadata, self._pose = {"control_dt": 0.02, "command_range": GO2.command_range}, pose
+
+    def start(self, batch):
+        return np.zeros((batch, 1), "f4")
+
+    def __call__(self, _readings, state):
+        return np.tile(self._pose, (len(state), 1)).astype("f4"), state
+
+
+def exam(stage="test", controller=None):
     return Exam(
-        robot=robot, controller=controller, build_engine=None, stage=stage, seed=seed, threads=1
+        robot=GO2,
+        controller=controller or Statue(),
+        build_engine=MujocoEngine,
+        stage=stage,
+        seed=0,
+        threads=1,
     )
 
 
-def flawless(commands):
-    def constant(value):
-        return np.broadcast_to(value, (STEPS, 27, *np.shape(value)[1:])).astype(float)
+def figures(checks):
+    return {check.name: (check.value, check.limit) for check in checks}
 
-    feet = constant(np.full((1, 4, 3), 0.022))
-    feet[::10, commands.any(axis=1), :, 2] += 0.05
-    return {
-        "base_pos": constant([[0, 0, 0.3]]),
-        "base_quat": constant([[1, 0, 0, 0]]),
-        "base_vel": constant(commands * [1, 1, 0]),
-        "gyro": constant(commands * [0, 0, 1]),
-        "foot_pos": feet,
-        "foot_force": constant(np.ones((1, 4))),
-        "torque": constant(np.zeros((1, 12))),
-        "targets": constant(np.zeros((1, 12))),
-        "grounded": constant([0]),
-        "diverged": constant([0]),
+
+@pytest.fixture
+def obeying(monkeypatch):
+    """Replaces the physics by robots that do `response(command)`. Gives the trials asked for."""
+
+    def install(response, fallen=()):
+        asked = []
+
+        def run(_exam, trials):
+            asked.append(trials)
+            times = np.arange(round(trials.seconds / 0.02)) * 0.02
+            given = trials.commands if callable(trials.commands) else lambda *_: trials.commands
+            done = response(np.array([given(time, {})["command"] for time in times]))
+            grounded = np.zeros(done.shape[:2])
+            grounded[-1, list(fallen)] = 1
+            return {
+                "base_pos": done * 0 + [0, 0, 0.3],
+                "base_quat": np.tile([1.0, 0, 0, 0], (*done.shape[:2], 1)),
+                "base_vel": done * [1, 1, 0],
+                "gyro": done * [0, 0, 1],
+                "grounded": grounded,
+                "diverged": grounded * 0,
+            }
+
+        monkeypatch.setattr(walk_test, "run_trials", run)
+        monkeypatch.setattr(field_trial, "run_trials", run)
+        return asked
+
+    return install
+
+
+def test_an_offset_fails_gentle_commands_and_a_ceiling_fails_the_ends(obeying):
+    obeying(lambda command: command + np.array([0.04, 0, 0]))
+    assert figures(walk_test.range_test(exam())) == {
+        "gentle commands' error": pytest.approx((40, 30)),
+        "error at the range's ends": pytest.approx((100 * 0.04 / 1.2, 15)),
     }
+    obeying(lambda command: command.clip(-0.96, None))
+    assert [check.value for check in walk_test.range_test(exam())] == pytest.approx([0, 20])
+    obeying(lambda command: command, fallen=[7])
+    assert [check.passed for check in walk_test.range_test(exam())] == [True, False]
+
+
+def test_rubber_feet_turn_both_ways_with_real_motors(obeying):
+    asked = obeying(lambda command: command * 0.625)
+    checks = [walk_test.rubber_test(exam(stage))[0] for stage in ("test", "confirmation")]
+    assert [(check.value, check.limit) for check in checks] == [(pytest.approx(37.5), 20)] * 2
+    assert [each.commands["command"].tolist() for each in asked] == [[[0, 0, 0.8]], [[0, 0, -0.8]]]
+    assert all(each.dynamics.motor_curve.all() and each.rolling_friction for each in asked)
+
+
+def test_the_field_trial_has_imperfect_robots_and_shoves_from_every_side(obeying):
+    asked = obeying(lambda command: command + np.array([0.03, 0.04, -0.02]), fallen=[1, 5, 9])
+    assert figures(field_trial.field_trial(exam())) == {
+        "robots that fall": pytest.approx((300 / 256, 1)),
+        "mean linear error": pytest.approx((0.05, 0.1)),
+        "mean turn error": pytest.approx((0.02, 0.1)),
+    }
+    (trials,) = asked
+    dynamics = trials.dynamics
+    assert (trials.seconds, len(dynamics.delay), dynamics.motor_curve.all()) == (18, 256, True)
+    assert (dynamics.kp.min(), dynamics.kp.max()) == pytest.approx((0.8, 1.2), abs=0.01)
+    assert dynamics.delay.max() == pytest.approx(0.03, abs=0.001)
+    assert np.linalg.norm(trials.push, axis=2) == pytest.approx(0.8)
+    assert len(np.unique(np.sign(trials.push).reshape(-1, 3), axis=0)) == 4
+
+
+def test_a_landing_counts_with_the_speed_just_before_it():
+    cycle = np.tile([0.0, 0.0, 0.04, 0.05, 0.03], 40)[:, None, None]
+    feet = np.stack([cycle * 0, cycle * 0, cycle], axis=-1)
+    recording = {"foot_pos": feet, "foot_force": np.where(cycle > 0, 0.0, 50.0)}
+    assert walk_test.landing_speed(GO2, recording, 0.02) == pytest.approx(1.5)
 
 
 @pytest.mark.parametrize(
-    ("field", "where", "amount", "failing"),
-    [
-        ("base_vel", np.s_[:, FORWARD, 1], 0.19, set()),
-        ("base_vel", np.s_[:100], 5.0, set()),
-        ("base_vel", np.s_[:, FORWARD, 1], 0.21, {("worst linear error", "nominal")}),
-        ("base_vel", np.s_[:, LATE, 1], 0.29, set()),
-        ("base_vel", np.s_[:, LATE, 1], 0.31, {("worst linear error", "late")}),
-        ("base_vel", np.s_[:, :, 0], 0.11, {("mean linear error", "nominal")}),
-        ("gyro", np.s_[:, FORWARD, 2], 0.26, {("worst turn error", "nominal")}),
-        ("gyro", np.s_[:, LOADED:, 2], 0.16, {("mean turn error", "loaded")}),
-        ("grounded", np.s_[3, LOADED], 1, {("falls", "loaded")}),
-        ("diverged", np.s_[3, LATE], 1, {("falls", "late")}),
-        ("base_quat", np.s_[3, STAND, 1], 0.7, {("falls", "nominal")}),
-        ("foot_pos", np.s_[::10, LATE + 1, 3, 2], -0.031, {("foot lift", "late")}),
-        ("foot_pos", np.s_[200, STAND, 0, 2], 0.011, {("foot lift standing", "nominal")}),
-        ("targets", np.s_[::2, FORWARD], 0.049, set()),
-        ("targets", np.s_[::2, FORWARD], 0.051, {("target jitter", "nominal")}),
-    ],
+    ("hips", "beyond", "collisions"), [(0.0, 0, 0), (-0.9, 0, 1), (1.2, 1.2 - 1.0472, 0)]
 )
-def test_each_limit_stands_where_it_is_documented(field, where, amount, failing):
-    commands = plan_trials(exam()).commands["command"]
-    recording = flawless(commands)
-    recording[field][where] += amount
-    failures = judge(exam(), commands, recording).failures
-    assert {(check.name, check.condition) for check in failures} == failing
+def test_crossed_legs_and_wild_targets_are_caught(hips, beyond, collisions):
+    pose = STANDING + np.outer([1, -1, 1, -1], [hips, 0, 0]).ravel()
+    sitting = exam(controller=Statue(pose))
+    trials = Trials(seconds=2.2, start=standing_pose(GO2, 1), self_collision="legs")
+    found = figures(walk_test.care(sitting, run_trials(sitting, trials)))
+    assert found["targets beyond limits"] == pytest.approx((beyond, 0), abs=1e-3)
+    assert found["legs collide"] == (collisions, 0)
 
 
-def test_the_three_conditions():
-    trials = plan_trials(exam())
-    dynamics = trials.dynamics
-    assert trials.seconds == 8
-    assert dynamics.delay[::9].tolist() == [0, 0.02, 0.01]
-    assert dynamics.friction[::9].tolist() == [0.8, 0.8, 0.4]
-    assert dynamics.payload[::9] == pytest.approx([0, 0, 15.019 / 5])
-    assert trials.push[::9, 1].tolist() == [0, 0, 0.7]
-    assert trials.noise["joint_vel"][::9].tolist() == [0, 1.5, 1.5]
+def test_only_different_legs_count_as_colliding():
+    sides = {frozenset(name[:2] for name in pair) for pair in leg_pairs(GO2)}
+    assert sides == {frozenset(pair) for pair in combinations(("FL", "FR", "RL", "RR"), 2)}
 
 
-def test_a_confirmation_draws_new_commands_and_adds_joint_friction():
-    test, first, second = (
-        plan_trials(exam(*case)) for case in [("test", 1), ("confirmation", 1), ("confirmation", 2)]
+def test_each_trial_is_pushed_at_its_own_times():
+    trials = Trials(
+        seconds=0.2,
+        start=standing_pose(GO2, 2),
+        push=np.tile([0.0, 0.0, 2.0], (1, 2, 1)),
+        push_times=[[0.04, 0.12]],
+        keep=("base_vel",),
     )
-    commands = [trials.commands["command"] for trials in (test, first, second)]
-    assert len({tuple(each[FORWARD]) for each in commands}) == 3
-    assert not commands[1][STAND].any()
-    assert test.dynamics.joint_drag.max() == 0 < first.dynamics.joint_drag.min()
+    recording = run_trials(exam(), trials)
+    assert [*recording] == ["base_vel"]
+    assert (recording["base_vel"][..., 2] > 1).argmax(axis=0).tolist() == [2, 6]
 
 
-def test_commands_follow_the_robots_size_and_range():
-    def fastest(**changes):
-        return plan_trials(exam(**changes)).commands["command"].max(axis=0)
+def test_rolling_friction_slows_a_twist():
+    def yaw_after_a_twist(friction):
+        start = standing_pose(GO2, 1)
+        twisted = STANDING + np.outer([1, -1, 1, -1], [0, 0.3, 0]).ravel()
+        trials = Trials(seconds=0.6, start=start, rolling_friction=friction)
+        return abs(run_trials(exam(controller=Statue(twisted)), trials)["base_quat"][-1, 0, 3])
 
-    assert fastest(leg_length=0.426 / 4) == pytest.approx([0.5, 0.2, 0.8])
-    assert fastest(leg_length=0.8) == pytest.approx([1.0, 0.4, 0.8])
-    assert fastest(feet=find_robot("go2").feet[:2]) == pytest.approx([0.5, 0.2, 0.4])
-    assert fastest(command_range=((-1, 0.6), (0, 0), (-1, 1))) == pytest.approx([0.6, 0, 0.8])
-
-
-@pytest.mark.parametrize(("seed", "gait_hz"), [(0, 2.5), (1, 1.0), (2, 4.0)])
-def test_each_stop_is_tried_all_round_the_gait_and_watched_until_a_topple_would_show(seed, gait_hz):
-    trials = plan_stops(exam("confirmation", seed, gait_hz=gait_hz))
-    times = np.arange(0, trials.seconds, 0.001)
-    commands = np.array([trials.commands(time, {})["command"] for time in times])
-    stopped = times[commands.any(axis=2).argmin(axis=0)]
-    assert stopped.min() >= 1.5
-    assert stopped.max() <= trials.seconds - 2.49
-    ends = np.unique(commands[0], axis=0)
-    assert len(ends) == 5
-    for end in ends:
-        phases = np.sort(stopped[(commands[0] == end).all(axis=1)] * gait_hz % 1)
-        assert np.diff(phases, append=phases[0] + 1).max() < 0.21
+    assert yaw_after_a_twist((0.2, 0.2)) < 0.8 * yaw_after_a_twist((1e-5, 1e-5))
 
 
-@pytest.mark.parametrize("strain", [0.5, 2.0])
-def test_a_hopeful_confirmation_gives_the_same_verdict(strain):
-    met = Barrier(2, timeout=30)
+def test_the_cost_of_transport_is_work_over_weight_and_distance():
+    ones = np.ones((10, 9, 12))
+    recording = {"torque": -2 * ones, "joint_vel": 3 * ones, "base_vel": ones[..., :3] * [2, 0, 9]}
+    assert walk_test.costs(GO2, np.eye(9, 3), recording) == {
+        "cost of transport": pytest.approx(72 / (9.81 * GO2.mass * 2)),
+        "N m of peak torque": 2,
+    }
 
-    def examine(exam):
-        if hopeful:
-            met.wait()
-        return Verdict((Check("error", exam.stage, strain + exam.seed / 100, 1.0),))
 
-    task = replace(installed().tasks["walk"], test=examine)
-    examiner, verdicts = Examiner(task, None, installed().engines["mujoco"], threads=2), []
-    for hopeful in (False, True):
-        verdicts.append(examiner.confirm(None, 7, hopeful))
-    assert verdicts[0] == verdicts[1]
-    assert len(verdicts[0].checks) == (2 if strain < 1 else 1)
+def test_a_motor_at_its_limit_is_named_as_the_cause_once():
+    idle = {"torque": np.zeros((10, 1, 12)), "joint_vel": np.zeros((10, 1, 12))}
+    checks = (Check("falls", "late", 2, 0), Check("foot lift", "late", 0.01, 0.02, "m", True))
+    verdict = Verdict(checks, advice=advice(GO2, idle))
+    assert [line.split(". ")[0] for line in explain(verdict)] == [
+        "falls 2 > 0 (late)",
+        "foot lift 0.010 < 0.02 (late)",
+    ]
+    idle["torque"][:3, 0, 4] = -GO2.joints[4].effort_limit
+    (line,) = explain(replace(verdict, advice=advice(GO2, idle)))
+    assert f"'{GO2.joints[4].name}' is near its `effort_limit` for 30%" in line

@@ -20,8 +20,9 @@ from sdr_os.tasks.machinery.symmetry import find_mirror
 
 
 def lively(task, activation="relu"):
-    """An environment without sensor noise, and networks that answer strongly to what they see."""
-    task = replace(task, randomisation=replace(task.randomisation, noise={}))
+    """An environment with exact sensors, and networks that answer strongly to what they see."""
+    exact = dict.fromkeys(("joint_zero", "gyro_bias", "imu_tilt"), (0, 0))
+    task = replace(task, randomisation=replace(task.randomisation, noise={}, **exact))
     environment = TaskEnvironment(task, MujocoEngine(scene_for(task, 4, 1)), seed=0)
     mirror = find_mirror(task) if "height" not in task.commands and task.robot.feet else None
     networks = initial_networks(environment, NetworkSettings(activation=activation), mirror, 0)
@@ -78,9 +79,9 @@ def test_the_file_keeps_to_its_contract(exported):
 
     assert (model.ir_version, [each.version for each in model.opset_import]) == (8, [13])
     assert widths(model.graph.input) == {
-        "gyro": 3, "gravity": 3, "command": 3, "joint_pos": 12, "joint_vel": 12, "state": 16,
+        "gyro": 3, "gravity": 3, "command": 3, "joint_pos": 12, "joint_vel": 12, "state": 32,
     }  # fmt: skip
-    assert widths(model.graph.output) == {"joint_targets": 12, "next_state": 16}
+    assert widths(model.graph.output) == {"joint_targets": 12, "next_state": 32}
     metadata = OnnxController(exported).metadata
     lists = "joints default_joint_pos kp kd effort_limit velocity_limit position_limits armature"
     assert {len(metadata[name]) for name in lists.split()} == {12}

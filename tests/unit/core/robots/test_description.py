@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sdr_os.evaluation.drop import drop_test
 from sdr_os.robots.lookup import find_robot
 from sdr_os.robots.proportions import Proportions
-from sdr_os.tasks.builtin.walk_test import COMMANDS
+from sdr_os.tasks.builtin.basic_test import COMMANDS
 
 from .probing import foot_centres, imported, named, posed
 from .quadrupeds import LEGS, PARTS, Quadruped, add_joint, add_link, words

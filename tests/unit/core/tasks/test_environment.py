@@ -6,7 +6,18 @@ import pytest
 from sdr_os import InputError
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks import Command, History, Randomisation, Reading, Reward, balance, terms, walk
+from sdr_os.tasks import (
+    Command,
+    History,
+    Randomisation,
+    Reading,
+    Reward,
+    balance,
+    odometry,
+    terms,
+    walk,
+    walk_basic,
+)
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.gait import OVERREACH, WIDEN, Legs
 from sdr_os.tasks.machinery.pipeline import Pipeline
@@ -65,9 +76,10 @@ def test_a_terms_memory_lasts_for_one_episode_and_is_saved(task):
 
 def test_a_mirrored_robot_sees_the_mirrored_observation(task):
     """Against physics itself, so a wrong sign anywhere in the mirror shows."""
+    never_alarmed = odometry(task.robot).model_copy(update={"alarm_speed": 99})
     calm = replace(
         task,
-        actor=(*task.actor, History(name="gyro", steps=2)),
+        actor=(*task.actor[:-1], never_alarmed, History(name="gyro", steps=2)),
         randomisation=Randomisation(),
         stepping=None,
         commands={
@@ -84,7 +96,8 @@ def test_a_mirrored_robot_sees_the_mirrored_observation(task):
     assert seen[:3] @ mirror.observation == pytest.approx(seen[3:], abs=0.03)
 
 
-def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(task):
+def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(go2):
+    task = walk_basic(go2)
     pipeline, legs, foot = (
         Pipeline(task.interface(), np, np.asarray),
         Legs(task.robot),
@@ -117,8 +130,8 @@ def test_the_stepping_pattern_lifts_each_foot_in_turn_and_strides_as_commanded(t
         assert place(phase, [0, 0, 0]) == pytest.approx(wider, abs=0.001)
 
 
-def test_a_sudden_stop_ramps_the_command_down_before_the_gait_ends(task):
-    wiring = task.interface()
+def test_a_sudden_stop_ramps_the_command_down_before_the_gait_ends(go2):
+    wiring = walk_basic(go2).interface()
     pipeline, inputs = (
         Pipeline(wiring, np, np.asarray),
         {name: np.array([rest]) for name, rest in wiring.inputs.items()},

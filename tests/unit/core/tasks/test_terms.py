@@ -113,3 +113,23 @@ def test_the_terms_of_balance(state_of, go2):
     assert balance.upright(state)[:2] == pytest.approx([exp(-1), 1])
     assert balance.centred(state)[::2] == pytest.approx([exp(-1), 1])
     assert balance.toppled(state).tolist() == [False, True, True]
+
+
+def test_a_lasting_error_of_one_tolerance_halves_that_part_of_hold_pace(state_of):
+    state = state_of(base_vel=(0.3, 0, 0), command=(0.2, 0, 0))
+    rewards = [terms.hold_pace(state, linear=0.1, seconds=0.1).item() for _ in range(50)]
+    assert rewards[0] > 0.98
+    assert rewards[-1] == pytest.approx(2.5 / 3, abs=1e-3)
+
+
+def test_only_feet_that_sink_near_the_ground_stamp(state_of):
+    state = state_of()
+    state.foot_height = np.array([[0.03, 0.07, 0.0, 0.0]], "f4")
+    terms.stamp(state)
+    state.foot_height = np.array([[0.01, 0.05, 0.01, 0.0]], "f4")
+    assert terms.stamp(state).item() == pytest.approx(1.0, abs=1e-4)
+
+
+def test_crowding_is_measured_over_the_ground(state_of):
+    feet = [(0, 0, 0), (0.03, 0.04, 0.5), (1, 0, 0), (1, 1, 0)]
+    assert terms.crowding(state_of(foot_pos=feet), distance=0.2).item() == pytest.approx(0.75)

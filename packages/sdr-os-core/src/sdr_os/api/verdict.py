@@ -48,6 +48,8 @@ class Exam:
     task: Any = None
     """The `sdr_os.tasks.Task` that was learnt, if it is at hand. `run_trials` takes from it the
     task's own sensors, and what collides in a screen."""
+    build_bulk_engine: Callable[[Scene], Engine] | None = None
+    """A faster engine, for hurdles that take hundreds of trials; None to use `build_engine`."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ class Verdict:
     """
     charts: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
     """For the report: by title, the names of each chart's traces, which are (steps, trials)."""
+    figures: Mapping[str, float] = field(default_factory=dict, compare=False, kw_only=True)
+    """For the report: measurements that have no limit, by title."""
+    advice: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
+    """By a check's name: why it usually fails, and what to try."""
     is_stored: bool = field(default=False, compare=False)
     """Read from a run's receipt, and not measured now."""
 

@@ -7,6 +7,8 @@ from pydantic import Field
 from sdr_os.config.randomisation import RandomisationSettings
 from sdr_os.config.section import Section as Section
 
+TASK_EDITION = 2
+
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=8192)], ...], Field(min_length=1)]
 Span = tuple[Annotated[float, Field(le=0)], Annotated[float, Field(ge=0)]]
 
@@ -24,6 +26,8 @@ class TrainingSettings(Section):
     """The policy is a running average of the networks; this much of it stays in each iteration."""
     screen_every: int = Field(default=8, ge=1)
     """Iterations between quick tests; more before the first, after a test and in long runs."""
+    screen_limit: float = Field(default=0.9, gt=0, le=1.3)
+    """The full test follows a quick one that keeps within this share of every limit."""
     checkpoint_seconds: float = Field(default=10.0, ge=0)
     """Time between checkpoints; 0 writes one after every iteration."""
     keep_checkpoints: int = Field(default=10, ge=2)
@@ -78,6 +82,8 @@ class RobotFileSettings(Section):
 class Settings(Section):
     task: str = ""
     """A task's name, or a Python file that defines one."""
+    task_edition: int = Field(default=TASK_EDITION, ge=1, le=TASK_EDITION)
+    """In edition 1, `walk` and `walk-rough` mean the tasks that now end in `-basic`."""
     robot: str | None = None
     """A robot's name or file. By default, the task's own."""
     backend: str = "auto"

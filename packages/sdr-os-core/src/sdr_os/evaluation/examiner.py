@@ -38,6 +38,8 @@ class Examiner:
     """Builds the scenes that `engine` objects to. Without one, they are refused."""
     learnt: Task | None = None
     """The task that the policies were trained on, if it is at hand."""
+    bulk: EngineDescriptor | None = None
+    """Takes the trials that are too many for `engine`, where it can."""
 
     def run(self, controller: Controller, stage: Stage, seed: int = 0) -> Verdict:
         exam = Exam(
@@ -48,6 +50,7 @@ class Examiner:
             seed=seed,
             threads=self.threads,
             task=self.learnt,
+            build_bulk_engine=self._build_bulk if self.bulk else None,
         )
         return vetted(self.task.test(exam))
 
@@ -72,6 +75,10 @@ class Examiner:
         again = confirmation().checks
         fresh = (replace(check, condition=check.condition + FRESH) for check in again)
         return replace(verdict, checks=(*verdict.checks, *fresh))
+
+    def _build_bulk(self, scene: Scene) -> Engine:
+        assert self.bulk is not None
+        return self._build(scene) if objection(self.bulk, scene) else self.bulk.create(scene, None)
 
     def _build(self, scene: Scene) -> Engine:
         own = replace(scene, options={**self.options, **scene.options})

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 
-from sdr_os.api import Check
+from sdr_os.api import Check, Verdict
 from sdr_os.api.verdict import LARGEST
 
+MOST_EXPLAINED = 3
 FRESH = ", fresh"
 """Ends the condition of a check from the confirmation."""
 
@@ -42,3 +43,12 @@ def against_limit(check: Check) -> str:
 
 def describe(check: Check) -> str:
     return f"{check.name} {against_limit(check)} ({check.condition})"
+
+
+def explain(verdict: Verdict) -> list[str]:
+    """The worst failures, each with the test's advice on it. Advice is not given twice."""
+    lines: dict[str, str] = {}
+    for check in verdict.failures:
+        advice = verdict.advice.get(check.name, "")
+        lines.setdefault(advice or check.name, f"{describe(check)}. {advice}".strip())
+    return list(lines.values())[:MOST_EXPLAINED]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
@@ -14,6 +15,10 @@ def vetted(verdict: object) -> Verdict:
     if not (isinstance(verdict.trace, Mapping) and isinstance(verdict.charts, Mapping)):
         fix = 'Write Verdict(checks, trace, charts={"Title": ["name in the trace"]}).'
         raise InputError("a verdict's trace and charts must be dicts.", fix)
+    for name, kind, noun in (("figures", Real, "numbers"), ("advice", str, "text")):
+        given = getattr(verdict, name)
+        if not (isinstance(given, Mapping) and all(isinstance(x, kind) for x in given.values())):
+            raise InputError(f"a verdict's {name} must be a dict of {noun}.")
     return replace(verdict, checks=_checks(verdict.checks), charts=_charts(verdict))
 
 

@@ -1,5 +1,5 @@
-"""Where plugins find a built-in test. It lives beside its task."""
+"""Where plugins find the test of `walk-basic`. It lives beside its task."""
 
-from sdr_os.tasks.builtin.walk_test import walk_test
+from sdr_os.tasks.builtin.basic_test import basic_test as walk_test
 
 __all__ = ["walk_test"]

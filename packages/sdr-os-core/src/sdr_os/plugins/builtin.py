@@ -25,7 +25,7 @@ def register_robots() -> Iterator[RobotDescriptor]:
 def register_tasks() -> Iterator[TaskDescriptor]:
     yield TaskDescriptor(
         name="walk",
-        summary="Follow forward, sideways and turn commands on level ground",
+        summary="Follow forward, sideways and turn commands on level ground, on an imperfect robot",
         robot="go2",
         build=lazy("sdr_os.tasks:walk"),
         test=lazy("sdr_os.tasks.builtin.walk_test:walk_test"),
@@ -36,6 +36,23 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         summary="The same over slopes, bumps and stairs, without sight",
         robot="go2",
         build=lazy("sdr_os.tasks:walk_rough"),
+        test=lazy("sdr_os.tasks.builtin.rough_test:rough_test"),
+        thread_safe=True,
+        needs_terrain=True,
+    )
+    yield TaskDescriptor(
+        name="walk-basic",
+        summary="A quicker walk with an easier test, for a nearly ideal robot",
+        robot="go2",
+        build=lazy("sdr_os.tasks:walk_basic"),
+        test=lazy("sdr_os.tasks.builtin.basic_test:basic_test"),
+        thread_safe=True,
+    )
+    yield TaskDescriptor(
+        name="walk-rough-basic",
+        summary="walk-basic over slopes, bumps and stairs",
+        robot="go2",
+        build=lazy("sdr_os.tasks.builtin.walk_rough:walk_rough_basic"),
         test=lazy("sdr_os.tasks.builtin.rough_test:rough_test"),
         thread_safe=True,
         needs_terrain=True,

@@ -5,7 +5,7 @@ from collections.abc import Set
 from sdr_os.api import Ability, EngineDescriptor, InputError, Scene, TaskDescriptor
 from sdr_os.plugins.registry import installed
 
-REFERENCE_ENGINE = "mujoco"
+REFERENCE_ENGINE, BULK_ENGINE = "mujoco", "jit"
 
 
 def require_abilities(engine: EngineDescriptor, task: TaskDescriptor) -> None:
@@ -37,3 +37,8 @@ def refusal(engine: EngineDescriptor, scene: Scene, reason: str) -> InputError:
 
 def _missing(engine: EngineDescriptor, needs: Set[Ability], terrain: bool) -> list[str]:
     return ["terrain"] * (terrain and not engine.terrain) + sorted(needs - engine.abilities)
+
+
+def bulk_engine() -> EngineDescriptor | None:
+    """For a test's hurdles that take hundreds of trials."""
+    return installed().engines.get(BULK_ENGINE)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import ModelProto, TensorProto, helper
 
-from sdr_os.api import Array
+from sdr_os.api import Array, Check, Verdict
 from sdr_os.learning.networks import perceptron, plain_dense
 from sdr_os.learning.normaliser import deviation
 from sdr_os.math.rotations import to_world
@@ -106,9 +107,15 @@ def _metadata(policy: Policy) -> dict[str, Any]:
         "imu_frame": header.imu.frame,
         "imu_quat": header.imu.quat,
         "sensors": header.wiring.sensors,
+        "verdict": _verdict(header.checks) if header.checks else None,
         "example": _example(policy),
     }
     return own | {key: value for key, value in header.wiring.metadata.items() if key not in own}
+
+
+def _verdict(checks: tuple[Check, ...]) -> dict[str, Any]:
+    listed = [asdict(check) | {"passed": check.passed} for check in checks]
+    return {"passed": Verdict(checks).passed, "checks": listed}
 
 
 def _at_rest(policy: Policy) -> dict[str, tuple[float, ...]]:

@@ -1,11 +1,11 @@
 """`policy.safetensors`: the networks, with all that is needed to export them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from sdr_os.api import Joint, Networks, Section
+from sdr_os.api import Check, Joint, Networks, Section
 from sdr_os.learning.networks import from_tensors, to_tensors
 from sdr_os.policy.tensor_file import read_tensors, write_tensors
 from sdr_os.sim.frames import imu_quat
@@ -34,6 +34,8 @@ class PolicyHeader(Section):
     critic: tuple[str, ...] | None = None
     """The names of the critic's own observations, in their order. Release 0.1.0 stored none."""
     imu: Mounting = Mounting()
+    checks: tuple[Check, ...] = ()
+    """What the full test found. Empty if these networks have not taken it."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ class Policy:
     def read(cls, path: Path) -> Self:
         header, tensors = read_tensors(path, PolicyHeader)
         return cls(header, from_tensors(tensors, header.activation))
+
+    def with_checks(self, checks: tuple[Check, ...]) -> Self:
+        return replace(self, header=self.header.model_copy(update={"checks": checks}))
 
     def write(self, path: Path) -> None:
         write_tensors(path, self.header, to_tensors(self.networks))

@@ -4,6 +4,7 @@ They are a Go2's, carried over by physical similarity: torques grow with weight 
 and times with the square root of leg length.
 """
 
+import math
 from dataclasses import dataclass
 
 from sdr_os.api.engine import EXACT_STEP
@@ -12,6 +13,8 @@ from sdr_os.robots.proportions import GO2_LEG_LENGTH
 GO2_MASS = 15.019
 GO2_COMMANDS = (1.2, 0.6, 1.2)
 GRAVITY = 9.81
+SPIN_UP = 0.006
+"""Seconds, at full torque. A Go2's motors take 0.013."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,26 @@ def gait_hz(build: Build) -> float:
     return min(10.0, (2.4 if build.biped else 2.5) / build.time)
 
 
-def kp(build: Build, holds_balance: bool) -> float:
+def gearing(build: Build, effort: float, velocity: float) -> float:
+    """Factor on the rotor's inertia, for a leg's motor that is slow for its strength.
+
+    Such a servo has a long gear train, and takes `SPIN_UP` or more to reach its top speed.
+    """
+    if not (build.legs and is_real_effort(build, effort) and is_real_velocity(velocity)):
+        return 1.0
+    factor = SPIN_UP * effort / velocity / armature(build)
+    return factor if factor > 2 else 1.0
+
+
+def kp(build: Build, holds_balance: bool, gearing: float = 1.0) -> float:
     """A biped's ankles must be stiffer than the inverted pendulum above them, or it topples."""
-    return 1.25 * build.leverage if holds_balance else 25.0 * build.torque
+    if holds_balance:
+        return 1.25 * build.leverage
+    return 25.0 * build.torque * min(3.0, math.sqrt(gearing))
 
 
-def kd(build: Build, kp: float) -> float:
-    return 0.02 * build.time * kp
+def kd(build: Build, kp: float, gearing: float = 1.0) -> float:
+    return 0.02 * build.time * kp * min(2.0, math.cbrt(gearing))
 
 
 def armature(build: Build) -> float:

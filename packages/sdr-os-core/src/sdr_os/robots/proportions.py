@@ -6,6 +6,8 @@ from typing import Self
 from sdr_os.api import Robot
 
 GO2_LEG_LENGTH = 0.426
+SWING = 0.3
+"""About how fast legs can walk, over their length times their motors' top speed."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,16 @@ class Proportions:
     """For limits on linear speed: the square root of `length`, as pendulums scale."""
     pace: float
     """For the speeds that are asked of the robot: a half for bipeds."""
+    agility: float = 1.0
+    """For shoves: down to a half, for motors that are too slow to swing a leg at 1.2 m/s."""
 
     @classmethod
     def of(cls, robot: Robot) -> Self:
         leg, pace = robot.leg_length / GO2_LEG_LENGTH, 0.5 if len(robot.feet) == 2 else 1.0
-        return cls(leg=leg, length=min(1.0, leg), speed=min(1.0, leg) ** 0.5, pace=pace)
+        length = min(1.0, leg)
+        top_speed = SWING * robot.leg_length * float(robot.per_joint("velocity_limit").min())
+        agility = min(1.0, max(0.5, top_speed / max(1.2 * length**0.5 * pace, 1e-9)))
+        return cls(leg=leg, length=length, speed=length**0.5, pace=pace, agility=agility)
 
     @property
     def command(self) -> tuple[float, float, float]:

@@ -41,6 +41,8 @@ class Selection(BaseModel):
     """What the last screen or test found."""
     best_score: float | None = None
     best_steps: int = 0
+    best_checks: tuple[Check, ...] = ()
+    """What the full test found of the best policy, if that has taken it."""
     passed: bool = False
     """Whether the best policy passed the test and its confirmation."""
     steps_to_pass: int | None = None

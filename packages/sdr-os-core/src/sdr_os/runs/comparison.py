@@ -20,6 +20,8 @@ from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.listing import find_runs
 from sdr_os.runs.receipt import Receipt, file_sha256
+from sdr_os.tasks.machinery.editions import KEY as EDITION
+from sdr_os.tasks.machinery.editions import edition_of, registered
 
 logger = logging.getLogger(__name__)
 
@@ -51,13 +53,17 @@ class Run:
     def name(self) -> str:
         return self.folder.path.resolve().name
 
+    @property
+    def edition(self) -> int:
+        return edition_of(self.settings)
+
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """What each setting is when it is left alone. Empty for a task file, which is not run."""
         registry = installed()
         with suppress(InputError):
             robot = read_robot(self.folder.robot)
-            descriptor = registry.tasks[str(self.settings.get("task"))]
+            descriptor = registered(str(self.settings.get("task")), self.edition)
             task = descriptor.build(robot)
             weights = {name: reward.weight for name, reward in task.rewards.items()}
             layers = [Settings().model_dump(), descriptor.defaults, task.defaults]
@@ -76,6 +82,8 @@ class Run:
 
     def value(self, key: str) -> Any:
         """As recorded. Randomisation that was not recorded was the task's own."""
+        if key == EDITION:
+            return self.edition
         if key.startswith(RANDOMISATION) and key not in self.settings:
             return self.defaults.get(key)
         return self.settings.get(key)

@@ -40,7 +40,13 @@ def default_of(key: str, runs: Sequence[Run]) -> str:
 def best_of(variants: Sequence[Variant]) -> tuple[Variant | None, str]:
     """The best, if there is one, and why in a sentence."""
     finished = sorted((each for each in variants if each.finished), key=lambda each: each.merit)
-    if len({(r.task, r.robot) for each in finished for r in each.finished}) > 1:
+    tests = {
+        (run.receipt.task, run.receipt.robot, run.edition)
+        for each in finished
+        for run in each.runs
+        if run.receipt
+    }
+    if len(tests) > 1:
         return None, "None is ranked first, since they differ in task or robot, and so in test."
     if len(finished) < 2:
         return None, "None is ranked first until two have finished."

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Verdict
-from sdr_os.evaluation.table import check_table
+from sdr_os.evaluation.table import check_table, explain
 from sdr_os.runs import charts
 from sdr_os.runs.charts import LineChart, line_chart
 from sdr_os.runs.metrics import Row
@@ -67,6 +67,8 @@ def render_report(
         .render(
             receipt=receipt,
             table=check_table(verdict.checks),
+            figures=verdict.figures,
+            advice=explain(verdict) if verdict.advice else [],
             curves=[_curve(title, rows, found) for title, found in curves.items() if found],
             terms=[_curve(name.removeprefix("reward/"), rows, [name]) for name in terms],
             traces=[_traced(title, trace, each, dt) for title, each in verdict.charts.items()],

@@ -8,8 +8,9 @@ from pathlib import Path
 from sdr_os.api import InputError, Verdict
 from sdr_os.config.threads import thread_count
 from sdr_os.evaluation.examiner import Examiner
+from sdr_os.evaluation.table import describe
 from sdr_os.files import write_whole
-from sdr_os.plugins.engines import REFERENCE_ENGINE, require_abilities
+from sdr_os.plugins.engines import REFERENCE_ENGINE, bulk_engine, require_abilities
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
@@ -17,6 +18,7 @@ from sdr_os.policy.policy import Policy
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt, file_sha256
+from sdr_os.tasks.machinery.editions import edition_of, registered
 from sdr_os.tasks.machinery.files import find_test
 from sdr_os.tasks.machinery.task import OWN_TEST
 
@@ -46,16 +48,22 @@ def evaluate(
             "Undo any edit in the run's folder.",
         )
     # The policy's own word is only ever a name: it could otherwise choose a file to execute.
-    task, builds = find_test(fspath(test)) if test else (installed().tasks[metadata["task"]], False)
+    edition = edition_of(metadata)
+    if test:
+        task, builds = find_test(fspath(test), edition)
+    else:
+        task, builds = registered(metadata["task"], edition), False
     require_abilities(descriptor, task)
     learnt = task.build(robot) if builds or (test is None and metadata.get("sensors")) else None
-    return Examiner(task, robot, descriptor, thread_count(), learnt=learnt).run(controller, "test")
+    bulk = None if engine else bulk_engine()
+    examiner = Examiner(task, robot, descriptor, thread_count(), learnt=learnt, bulk=bulk)
+    return examiner.run(controller, "test")
 
 
 def _stored_verdict(folder: RunFolder, is_enough: bool) -> Verdict:
     source = shlex.quote(str(folder.task_source))
     repeat = f"If you trust that file: sdr-os eval {folder.quoted} --test {source}"
-    cause = f"testing this run takes its own {folder.task_source.name}, which is never run unasked."
+    cause = f"testing this run needs its own {folder.task_source.name}, which is never run unasked."
     receipt = Receipt.read(folder.receipt) if is_enough and folder.receipt.exists() else None
     if not receipt or receipt.files.get(folder.onnx.name) != file_sha256(folder.onnx):
         raise InputError(cause, repeat)
@@ -64,16 +72,31 @@ def _stored_verdict(folder: RunFolder, is_enough: bool) -> Verdict:
 
 
 def export(run: str | PathLike[str], out: str | PathLike[str]) -> Path:
-    """Write a run's best policy as one ONNX file, and give its path."""
-    model, path = to_onnx(Policy.read(open_trained(Path(run)).policy)), Path(out)
+    """Write a run's best policy as one ONNX file, and give its path. Warns if it did not pass."""
+    policy, path = _tested_policy(open_trained(Path(run))), Path(out)
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path} does not end in .onnx.", "Name the file, such as policy.onnx.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, model)
+        write_whole(path, to_onnx(policy))
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}.") from error
+    if not policy.header.checks:
+        logger.warning("this policy has not taken its test. Keep it off a real robot.")
+    elif failures := Verdict(policy.header.checks).failures:
+        worst = describe(failures[0])
+        logger.warning("this policy did not pass its test: %s. Keep it off a real robot.", worst)
     return path
+
+
+def _tested_policy(folder: RunFolder) -> Policy:
+    """Release 0.1.0 kept the verdict only in the receipt."""
+    policy = Policy.read(folder.policy)
+    if policy.header.checks or not folder.receipt.exists():
+        return policy
+    receipt = Receipt.read(folder.receipt)
+    is_same = receipt.files.get(folder.policy.name) == file_sha256(folder.policy)
+    return policy.with_checks(receipt.checks) if is_same else policy
 
 
 def open_trained(path: Path) -> RunFolder:

@@ -42,6 +42,8 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     _add_motion_sensors(spec, scene)
     _add_contact_sensors(spec, scene)
     _add_ground(spec, scene.terrain)
+    if rolling := scene.options.get("rolling_friction"):
+        _resist_rolling(spec, *rolling)
     for joint in robot.joints:
         motor = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         motor.set_to_position(kp=joint.kp, kv=joint.kd)
@@ -148,6 +150,13 @@ def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
     field.userdata = heights.T.ravel()
     ground.type, ground.hfieldname = mujoco.mjtGeom.mjGEOM_HFIELD, GROUND
     ground.pos = (0, 0, heights.min())
+
+
+def _resist_rolling(spec: mujoco.MjSpec, torsional: float, rolling: float) -> None:
+    """With the friction cone that makers' models of rubber feet use."""
+    ground = spec.geom(GROUND)
+    ground.condim, ground.friction[1:] = 6, (torsional, rolling)
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
 
 
 def _add_motion_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:

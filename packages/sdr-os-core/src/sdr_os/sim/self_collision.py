@@ -22,13 +22,37 @@ def colliding_pairs(scene: Scene) -> list[tuple[str, str]]:
     name_shapes(spec)
     shapes = _Shapes(scene.robot, compile_spec(spec, scene.robot.model))
     if scene.self_collision is True:
-        excluded = {frozenset((each.bodyname1, each.bodyname2)) for each in spec.excludes}
-        pairs = set(shapes.all_pairs(excluded))
+        pairs = set(shapes.all_pairs({*map(_ends, spec.excludes)}))
     else:
         names = [name for pair in scene.self_collision for name in pair]
         check_names(scene.robot, "body", names, spec.bodies)
         pairs = {pair for bodies in scene.self_collision for pair in shapes.between(*bodies)}
     return [(shapes.name(a), shapes.name(b)) for a, b in sorted(pairs)]
+
+
+def leg_pairs(robot: Robot) -> tuple[tuple[str, str], ...]:
+    """The pairs of bodies that belong to two different legs, and can collide."""
+    spec = load_links(robot)
+    model = compile_spec(spec, robot.model)
+    chains = [set(_chain(model, model.body(foot.body).id)) for foot in robot.feet]
+    own = {
+        body: leg for leg, chain in enumerate(chains) for body in chain - set.intersection(*chains)
+    }
+    links = _Shapes(robot, model).meeting_links({*map(_ends, spec.excludes)})
+    pairs = sorted(
+        (a, b) for a, b in links if own.get(a, -1) != own.get(b, -1) and {a, b} <= own.keys()
+    )
+    return tuple((model.body(a).name, model.body(b).name) for a, b in pairs)
+
+
+def _chain(model: mujoco.MjModel, body: int) -> Iterator[int]:
+    while body:
+        yield body
+        body = int(model.body_parentid[body])
+
+
+def _ends(exclusion: mujoco.MjsExclude) -> frozenset[str]:
+    return frozenset((exclusion.bodyname1, exclusion.bodyname2))
 
 
 def name_shapes(spec: mujoco.MjSpec) -> None:
@@ -62,6 +86,9 @@ class _Shapes:
             are_joined = link[a] == parent[b] or link[b] == parent[a]
             if not are_joined and bodies not in excluded and self._can_meet(a, b):
                 yield a, b
+
+    def meeting_links(self, excluded: set[frozenset[str]]) -> set[tuple[int, int]]:
+        return {(int(self._link[a]), int(self._link[b])) for a, b in self.all_pairs(excluded)}
 
     def between(self, first: str, second: str) -> list[tuple[int, int]]:
         candidates = product(self._fixed_to(first), self._fixed_to(second))

@@ -7,7 +7,8 @@ from sdr_os.tasks.machinery.actions import Actions
 from sdr_os.tasks.machinery.bodies import Body
 from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import Course
-from sdr_os.tasks.machinery.gait import stepping
+from sdr_os.tasks.machinery.editions import by_edition
+from sdr_os.tasks.machinery.gait import gait
 from sdr_os.tasks.machinery.interface import (
     Clock,
     History,
@@ -16,10 +17,13 @@ from sdr_os.tasks.machinery.interface import (
     Reference,
     ReferencePose,
 )
+from sdr_os.tasks.machinery.legs import foot_gap
+from sdr_os.tasks.machinery.odometer import odometry
 from sdr_os.tasks.machinery.pipeline import STANDING
 from sdr_os.tasks.machinery.randomisation import Randomisation
 from sdr_os.tasks.machinery.sensors import SENSOR_NOISE, Sensor
 from sdr_os.tasks.machinery.state import State
+from sdr_os.tasks.machinery.stepping import stepping
 from sdr_os.tasks.machinery.task import Reward, Task, symmetric
 from sdr_os.tasks.machinery.trials import Recording, Trials, heading, run_trials
 
@@ -27,7 +31,13 @@ from sdr_os.tasks.machinery.trials import Recording, Trials, heading, run_trials
 # These are written with the names above, as a user's file is.
 from sdr_os.tasks import terms, terrain
 from sdr_os.tasks.builtin.balance import balance
-from sdr_os.tasks.builtin.walk import walk, walk_rough
+from sdr_os.tasks.builtin.walk import walk as _walk
+from sdr_os.tasks.builtin.walk_basic import walk_basic
+from sdr_os.tasks.builtin.walk_rough import walk_rough as _walk_rough
+from sdr_os.tasks.builtin.walk_rough import walk_rough_basic as _walk_rough_basic
+
+walk = by_edition("walk", first=walk_basic, present=_walk)
+walk_rough = by_edition("walk-rough", first=_walk_rough_basic, present=_walk_rough)
 
 __all__ = [
     "SENSOR_NOISE",
@@ -51,8 +61,11 @@ __all__ = [
     "Task",
     "Trials",
     "balance",
+    "foot_gap",
+    "gait",
     "heading",
     "local_gravity",
+    "odometry",
     "run_trials",
     "standing_pose",
     "stepping",
@@ -61,5 +74,6 @@ __all__ = [
     "terrain",
     "to_local",
     "walk",
+    "walk_basic",
     "walk_rough",
 ]

@@ -1,6 +1,7 @@
 """Terms for legged robots. Each is a plain function of the state, for use in any task."""
 
 from dataclasses import replace
+from itertools import combinations
 
 from numpy.typing import ArrayLike
 
@@ -47,6 +48,24 @@ def keep_pace(state: State, tolerance: float = 0.25, seconds: float = 0.2) -> Ar
 
 
 @symmetric
+def hold_pace(state: State, linear: float = 0.1, turn: float = 0.15, seconds: float = 0.3) -> Array:
+    """The same with tight tolerances, in m/s and rad/s, so that a gentle command counts too."""
+    xp, lag = state.xp, state.memory("lag", 3)
+    error = xp.concat([state.velocity[:, :2], state.gyro[:, 2:]], axis=1) - state.command
+    lag[...] += (error - lag) * (state.dt / seconds)
+    return xp.sum(1 / (1 + (lag / state.constant([linear, linear, turn])) ** 2), axis=1) / 3
+
+
+@symmetric
+def stamp(state: State, height: float = 0.02) -> Array:
+    """The squared downward speeds of the feet that are within `height` m of the ground."""
+    xp, before = state.xp, state.memory("foot_height", len(state.robot.feet))
+    sinking = xp.clip((before - state.foot_height) / state.dt, 0.0, None)
+    before[...] = state.foot_height
+    return xp.sum(xp.where(state.foot_height < height, sinking**2, 0.0), axis=1)
+
+
+@symmetric
 def follow_gait(state: State, lift: float = 0.1, tolerance: float = 0.09) -> Array:
     """1 when each foot rises `lift` m in its turn and stays down otherwise."""
     error = state.foot_height - lift * state.xp.clip(state.swing, 0.0, None)
@@ -86,6 +105,15 @@ def action_change(state: State) -> Array:
 
 
 @symmetric
+def jerk(state: State) -> Array:
+    """The square of the actions' second difference."""
+    change, before = state.action - state.last_action, state.memory("change", state.action.shape[1])
+    roughness = state.xp.sum((change - before) ** 2, axis=1)
+    before[...] = change
+    return roughness
+
+
+@symmetric
 def posture(state: State, weights: ArrayLike) -> Array:
     """The squared offsets from the standing pose, with a weight for each joint."""
     return state.joint_offset**2 @ state.constant(weights)
@@ -107,6 +135,27 @@ def alive(state: State) -> Array:
 def fallen(state: State) -> Array:
     """The base leans by over 50 degrees, or has sunk to half its standing height."""
     return (state.gravity[:, 2] > -0.64) | (state.height < 0.5 * state.robot.height)
+
+
+@symmetric
+def grounded(state: State) -> Array:
+    """Something above the lower legs touches the ground. That takes `collisions="all"`."""
+    return state.grounded > 0
+
+
+@symmetric
+def failure(state: State) -> Array:
+    """1 in the step in which a termination ends the episode."""
+    return state.xp.astype(state.failed, state.xp.float32)
+
+
+@symmetric
+def crowding(state: State, distance: float) -> Array:
+    """How far any two feet come closer to each other than `distance` m, as a share of it."""
+    xp, feet = state.xp, state.foot_pos
+    pairs = combinations(range(len(state.robot.feet)), 2)
+    squares = [xp.sum((feet[:, a, :2] - feet[:, b, :2]) ** 2, axis=1) for a, b in pairs]
+    return xp.sum(xp.clip(1 - xp.sqrt(xp.stack(squares, axis=1)) / distance, 0.0, None), axis=1)
 
 
 @symmetric

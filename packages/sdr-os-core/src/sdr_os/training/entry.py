@@ -21,7 +21,7 @@ from sdr_os.runs.folder import RUNS, RunFolder, writing
 from sdr_os.runs.receipt import Receipt
 from sdr_os.training.loop import Progress, Trainer
 from sdr_os.training.place import Place
-from sdr_os.training.plan import MACHINE_SETTINGS, Plan, make_plan
+from sdr_os.training.plan import FIRST_EDITION, MACHINE_SETTINGS, Plan, make_plan
 from sdr_os.training.ranks import assembled, follow
 from sdr_os.training.records import write_beginning, write_config, write_ending
 from sdr_os.training.selection import rehearse_test
@@ -131,7 +131,10 @@ def resume(
     may change too. On another engine, all episodes start anew.
     """
     started, folder = perf_counter(), RunFolder.open(Path(run))
-    stored, changes = sources.from_file(folder.config), _changes(settings or {}, steps)
+    stored, changes = (
+        FIRST_EDITION + sources.from_file(folder.config),
+        _changes(settings or {}, steps),
+    )
     receipt = Receipt.read(folder.receipt) if folder.receipt.exists() else None
     if receipt:
         resolve(in_force([changes]))

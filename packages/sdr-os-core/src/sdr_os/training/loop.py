@@ -9,12 +9,14 @@ from typing import NoReturn
 
 from sdr_os.api import Check, Networks, RunError, Verdict
 from sdr_os.errors import InterruptedRunError
+from sdr_os.evaluation.table import explain
 from sdr_os.learning.networks import blend
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.policy import Policy
 from sdr_os.runs import metrics
 from sdr_os.runs.checkpoints import Checkpoint, CheckpointHeader, Selection, Snapshot, Tally
 from sdr_os.runs.folder import RunFolder
+from sdr_os.training.outlook import Outlook
 from sdr_os.training.ranks import Leader
 from sdr_os.training.selection import Selector
 from sdr_os.training.setup import Setup
@@ -57,7 +59,7 @@ class Trainer:
             self.leader = Leader(setup, Snapshot(start), stop)
         self._origin = started - self.tally.seconds
         self._saved_at = perf_counter()
-        self._strikes = 0
+        self._strikes, self._outlook = 0, Outlook()
         metrics.rewind(folder.metrics, self.tally.iteration)
 
     def run(self, progress: Callable[[Progress], None] | None) -> Verdict:
@@ -87,6 +89,8 @@ class Trainer:
         verdict = self.selector.conclude()
         self._note_testing(began)
         self.save()
+        if not verdict.passed and verdict.advice:
+            logger.warning("the test failed.\n  %s", "\n  ".join(explain(verdict)))
         return verdict
 
     def _is_done(self) -> bool:
@@ -128,6 +132,8 @@ class Trainer:
         began = perf_counter()
         screen = self.selector.consider(self._average, self.tally)
         self._note_testing(began)
+        if not self.selector.selection.passed:
+            self._outlook.note(screen, self.tally.steps, self.tally.iteration)
         figures = {f"test/{c.condition}/{c.name}".replace(" ", "_"): c.value for c in screen.checks}
         return {"test/strain": screen.strain, **figures}
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from sdr_os.api import (
@@ -25,7 +26,9 @@ from sdr_os.math.arrays import derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal, require_abilities
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
+from sdr_os.runs.checkpoints import latest_networks
 from sdr_os.tasks import Task
+from sdr_os.tasks.machinery import editions
 from sdr_os.tasks.machinery.files import find_task
 from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os.training.backends import (
@@ -39,6 +42,7 @@ from sdr_os.training.place import ALONE, Place
 
 logger = logging.getLogger(__name__)
 
+FIRST_EDITION = from_mapping({editions.KEY: 1}, "as in release 0.1.0")
 MOST_SAMPLES = 20_000_000
 MACHINE_SETTINGS = ("device", "threads", "training.checkpoint_seconds")
 """Where and how a run is carried out, as against what it learns."""
@@ -100,7 +104,9 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     general = resolve(in_force(layers))
     if not general.task:
         raise InputError("no task was named.", f"Choose from: {', '.join(registry.tasks)}.")
-    descriptor = find_task(general.task)
+    if not _is_set(editions.KEY, layers) and _starts_from_first_edition(general):
+        return make_plan([FIRST_EDITION, *layers], place)
+    descriptor = find_task(general.task, general.task_edition)
     backend, probe = choose_backend(general)
     # Device and fakery too may depend on the backend, which the first probe cannot know.
     chosen = resolve(in_force(layers, backend.name), backend.settings)
@@ -135,6 +141,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     _check_sizes(settings)
     task = built.reweighted(**settings.rewards)
     task = replace(task, randomisation=task.randomisation.with_settings(settings.randomisation))
+    task = replace(task, metadata={**task.metadata, editions.KEY: settings.task_edition})
     task.interface()
     settings = settings.model_copy(
         update={
@@ -153,8 +160,28 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         learner=learner,
         place=place,
     )
-    require_abilities(engine, _with_needs(descriptor, task))
+    try:
+        require_abilities(engine, _with_needs(descriptor, task))
+    except InputError as error:
+        if _is_set(editions.KEY, layers):
+            raise
+        # An engine that was written for edition 1 goes on training that.
+        plan = make_plan([FIRST_EDITION, *layers], place)
+        logger.warning("%s So this run has edition 1 of it, and an easier test.", error.cause)
+        return plan
     return _with_able_engine(plan, layers)
+
+
+def _is_set(key: str, layers: Sequence[Layer]) -> bool:
+    return any(each.key == key for each in in_force(layers))
+
+
+def _starts_from_first_edition(settings: Settings) -> bool:
+    """Such networks have other inputs, and fit the task only as it was."""
+    if not settings.init_from:
+        return False
+    header = latest_networks(Path(settings.init_from)).header
+    return editions.edition_of(header.wiring.metadata) == 1
 
 
 def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:

@@ -7,7 +7,7 @@ from sdr_os.api import Networks, Verdict
 from sdr_os.evaluation.examiner import Examiner
 from sdr_os.files import write_whole
 from sdr_os.math.arrays import derive_seed
-from sdr_os.plugins.engines import REFERENCE_ENGINE
+from sdr_os.plugins.engines import REFERENCE_ENGINE, bulk_engine
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
@@ -18,8 +18,6 @@ from sdr_os.tasks.machinery.files import is_task_file
 from sdr_os.tasks.machinery.task import OWN_TEST
 from sdr_os.training.plan import Plan
 
-READY = 0.9
-"""A screen must keep within this share of every limit, so that a pass has a margin."""
 NEAR = 1.3
 """Screens that keep missing narrowly earn a test all the same: the screen may be too harsh."""
 LONGEST_GAP_STEPS = 1_000_000
@@ -30,7 +28,9 @@ FIRST_WAIT, WAIT_AFTER_FAILING, WAIT_AFTER_PASSING = 3, 2, 3
 def examiners(plan: Plan) -> tuple[Examiner, Examiner]:
     """For tests, and for screens."""
     reference, task = installed().engines[REFERENCE_ENGINE], plan.task
-    judge = Examiner(plan.descriptor, task.robot, reference, plan.threads, learnt=task)
+    judge = Examiner(
+        plan.descriptor, task.robot, reference, plan.threads, learnt=task, bulk=bulk_engine()
+    )
     if not plan.engine.screens:
         return judge, judge
     return judge, replace(judge, engine=plan.engine, options=plan.scene.options, fallback=reference)
@@ -41,6 +41,11 @@ def rehearse_test(plan: Plan, networks: Networks) -> None:
     if plan.task.metadata.get(OWN_TEST) or plan.task.sensors:
         controller = OnnxController(to_onnx(Policy.of(plan.task, networks)))
         examiners(plan)[1].run(controller, "screen")
+
+
+def score_of(screen: Verdict) -> float:
+    """Lower is better."""
+    return screen.strain + fmean(check.strain for check in screen.checks)
 
 
 class Selector:
@@ -69,9 +74,10 @@ class Selector:
         """Screen these networks, test them if they look ready, and keep them if they are best."""
         selection, controller = self.selection, self._controller(networks)
         screen = self._screener.run(controller, "screen", self._seed(tally.steps))
-        score = screen.strain + fmean(check.strain for check in screen.checks)
+        score = score_of(screen)
         better = selection.best_score is None or score < selection.best_score
-        ready = screen.strain <= min(NEAR, READY + 0.01 * selection.near_misses)
+        limit = self._plan.settings.training.screen_limit
+        ready = screen.strain <= min(NEAR, limit + 0.01 * selection.near_misses)
         verdict = None
         if ready and (better or self._own_aims or not selection.passed):
             verdict = self._examiner.confirm(controller, self._seed(tally.steps), self._hopeful)
@@ -79,11 +85,8 @@ class Selector:
         passed = verdict is not None and verdict.passed
         if passed or (better and not selection.passed):
             self.best, self._verdict = networks, verdict
-            selection.best_score, selection.best_steps, selection.passed = (
-                score,
-                tally.steps,
-                passed,
-            )
+            selection.best_score, selection.best_steps = score, tally.steps
+            selection.passed, selection.best_checks = passed, verdict.checks if verdict else ()
             self._store(networks)
         selection.near_misses = 0 if verdict else selection.near_misses + (screen.strain <= NEAR)
         selection.latest = (verdict or screen).checks
@@ -97,6 +100,8 @@ class Selector:
         if self._verdict is None:
             seed = self._seed(self.selection.best_steps)
             self._verdict = self._examiner.confirm(self._controller(self.best), seed)
+            self.selection.best_checks = self._verdict.checks
+            self._store(self.best)
         self.selection.passed = self._verdict.passed
         return self._verdict
 
@@ -113,6 +118,6 @@ class Selector:
         return OnnxController(to_onnx(Policy.of(self._plan.task, networks)))
 
     def _store(self, networks: Networks) -> None:
-        policy = Policy.of(self._plan.task, networks)
+        policy = Policy.of(self._plan.task, networks).with_checks(self.selection.best_checks)
         policy.write(self._folder.policy)
         write_whole(self._folder.onnx, to_onnx(policy))

@@ -11,14 +11,12 @@ from tensordict import TensorDict
 
 from sdr_os.api import InputError, Verdict
 from sdr_os.config.sources import from_environment, from_mapping
-from sdr_os.evaluation.examiner import Examiner
 from sdr_os.files import write_whole
-from sdr_os.plugins.engines import REFERENCE_ENGINE
-from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.training.plan import make_plan
+from sdr_os.training.selection import examiners
 from sdr_os.training.setup import Setup
 from sdr_os_torch.device import TorchArrays
 from sdr_os_torch.rsl_rl.adapter import VecEnvAdapter
@@ -81,8 +79,4 @@ class TaskVecEnv(VecEnvAdapter):
 
     def test(self, path: str | PathLike[str]) -> Verdict:
         """Put an exported file through the task's test."""
-        plan, engine = self._plan, installed().engines[REFERENCE_ENGINE]
-        examiner = Examiner(
-            plan.descriptor, plan.task.robot, engine, plan.threads, learnt=plan.task
-        )
-        return examiner.run(OnnxController.read(Path(path)), "test")
+        return examiners(self._plan)[0].run(OnnxController.read(Path(path)), "test")

@@ -13,6 +13,7 @@ from sdr_os.robots.importing.controls import list_other_pose, stated_delay
 from sdr_os.robots.importing.feet import describe_feet, floor_level
 from sdr_os.robots.importing.joints import describe_joints
 from sdr_os.robots.importing.legs import PARALLEL, Limb, find_limbs, pair_legs
+from sdr_os.robots.importing.pace import within_motor_speeds
 from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import OPEN_CHAIN, Source, fault
 from sdr_os.robots.importing.stance import Positions, find_stance, lower_legs
@@ -36,9 +37,12 @@ def describe(source: Source, path: Path) -> Robot:
     stance = _stance(source, skeleton, legs, rest)
     feet = describe_feet(skeleton, legs, stance)
     held = {model.joint(j).name: rest[j] for j in rest if j not in (*driven, *passive)}
-    if held:
+    wheels = [model.joint(joint).name for joint in _wheels(legs)]
+    if wheels:
+        source.notes.repairs.append(f"wheels are locked, and serve as feet: {listed(wheels)}.")
+    if others := [name for name in held if name not in wheels]:
         source.notes.repairs.append(
-            f"joints that are not driven hold their pose: {listed(list(held))}."
+            f"joints that are not driven hold their pose: {listed(others)}."
         )
     joints = describe_joints(source, skeleton, legs, {j: stance[j] for j in driven}, build)
     list_other_pose(source, joints, held)
@@ -69,13 +73,6 @@ def _build(source: Source, skeleton: Skeleton, legs: list[Limb]) -> Build:
     if mass > DENSEST * length**3:
         problem = f"weighs {mass:,.1f} kg, yet its limbs are {length:.2g} m long"
         raise fault(source.path, "the robot", problem, "Write masses in kg and lengths in metres.")
-    moments = model.body_inertia.max(axis=1)
-    swollen = moments > np.maximum(9 * model.body_mass, 1e-3 * mass) * length**2
-    if names := [model.body(body).name for body in np.flatnonzero(swollen)]:
-        source.notes.warnings.append(
-            f"links {listed(names, 4)} have the inertia of something larger than the robot. "
-            "Is it a placeholder, or not in kg m^2?"
-        )
     return Build(mass, length, len(legs))
 
 
@@ -101,6 +98,7 @@ def _roles(
     coupled = {name: each.label for each in source.couplings for name in each.joints}
     if legs:
         joints = [j for leg in legs for body in leg.bodies for j in skeleton.joints_of(body)]
+        joints = [joint for joint in joints if joint not in _wheels(legs)]
         for name in (names[joint] for joint in joints if names[joint] in coupled):
             raise fault(source.path, coupled[name], f"couples the leg joint '{name}'", OPEN_CHAIN)
     loose = [joint for joint in joints if names[joint] not in coupled]
@@ -109,6 +107,10 @@ def _roles(
     if not driven:
         raise fault(source.path, "the robot", "has no joint to drive", "Give it a revolute joint.")
     return driven, [joint for joint in loose if joint not in motored]
+
+
+def _wheels(legs: list[Limb]) -> list[int]:
+    return [leg.wheel for leg in legs if leg.wheel is not None]
 
 
 def _stance(source: Source, skeleton: Skeleton, legs: list[Limb], rest: Positions) -> Positions:
@@ -140,4 +142,5 @@ def _with_gait(
             "no joint moves a foot sideways, so it is not asked to sidestep."
         )
     ranges = tuple((0.0 - span, span) for span in spans.tolist())
-    return robot.model_copy(update={"command_range": ranges})
+    robot = robot.model_copy(update={"command_range": ranges})
+    return within_motor_speeds(robot, skeleton, legs, source.notes)

@@ -11,6 +11,8 @@ from sdr_os.robots.importing.source import Floats, Source
 
 SOLE = 0.015
 """What is within this share of the leg's length of its lowest point counts as sole."""
+FLAT = 0.002
+"""And within this share, as flat."""
 
 
 def add_missing_feet(source: Source, skeleton: Skeleton, legs: list[Limb], upright: Floats) -> bool:
@@ -37,6 +39,22 @@ def sole_centre(skeleton: Skeleton, leg: Limb) -> Floats:
     lowest = min(shape.bottom for shape in shapes) + SOLE * leg.length
     points = np.concatenate([s.points[s.points[:, 2] - s.radius <= lowest] for s in shapes])
     return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
+
+
+def sole_tilt(skeleton: Skeleton, leg: Limb) -> float:
+    """The turn about the leg's axis by which the longest flat stretch of the foot is off level."""
+    shapes, forward = skeleton.shapes(leg.bodies[-1]), np.cross(leg.axis, [0.0, 0.0, 1.0])
+    if not shapes:
+        return 0.0
+    points = np.concatenate([shape.points for shape in shapes])
+    radii = np.concatenate([np.full(len(shape.points), shape.radius) for shape in shapes])
+    tilts, along = np.radians(np.arange(-30, 30.1, 0.25))[:, None], points @ forward
+    heights = np.cos(tilts) * points[:, 2] + np.sin(tilts) * along - radii
+    touches = heights <= heights.min(axis=1, keepdims=True) + FLAT * leg.length
+    lengths = np.where(touches, along, -np.inf).max(1) - np.where(touches, along, np.inf).min(1)
+    best = tilts[lengths >= 0.9 * lengths.max()]
+    is_tilted = lengths.max() > 0.1 * leg.length and best.min() * best.max() > 0
+    return float(np.median(best)) if is_tilted else 0.0
 
 
 def floor_level(skeleton: Skeleton, legs: list[Limb]) -> float:

@@ -63,6 +63,25 @@ def fill_empty_links(source: Source, model: mujoco.MjModel, root: int) -> None:
         )
 
 
+def shrink_swollen_links(source: Source, model: mujoco.MjModel, leg_length: float) -> None:
+    """Change inertias in `model` that would take mass far outside the link, and the legs' reach."""
+    reach = np.zeros(model.nbody)
+    offsets = np.linalg.norm(model.geom_pos - model.body_ipos[model.geom_bodyid], axis=1)
+    np.maximum.at(reach, model.geom_bodyid, offsets + model.geom_rbound)
+    np.maximum.at(reach, model.body_parentid, np.linalg.norm(model.body_pos, axis=1))
+    # The stray inertia of a link with next to no mass does no harm.
+    masses = np.maximum(model.body_mass, 0.005 * model.body_mass.sum())
+    most = masses * np.maximum(2 * reach, 1.5 * leg_length) ** 2
+    for body in np.flatnonzero(model.body_inertia.max(axis=1) > most):
+        moment = model.body_mass[body] * max(0.45 * reach[body], GYRATION) ** 2
+        source.notes.repairs.append(
+            f"link '{model.body(body).name}' had the inertia of something far larger, with the "
+            f"principal moments {_figures(np.sort(model.body_inertia[body]))}; each is now "
+            f"{moment:.3g} kg m^2. If you know better, correct its <inertial>."
+        )
+        model.body_inertia[body] = moment
+
+
 def check_trunk(source: Source, model: mujoco.MjModel, root: int, hips: list[int]) -> None:
     """The trunk is all that does not hang from the bodies `hips`."""
     total = model.body_subtreemass[root]

@@ -64,7 +64,8 @@ def _stated(
     """What the file says. Few files give gains or friction, so guessing those is no repair."""
     joint = skeleton.model.joint(index)
     motor = source.motors[joint.name]
-    kp = motor.kp or _short(guesses.kp(build, holds_balance))
+    gearing = guesses.gearing(build, motor.effort_limit, motor.velocity_limit)
+    kp = motor.kp or _short(guesses.kp(build, holds_balance, gearing))
 
     def stated_or(figure: float | None, guess: float) -> float:
         return _short(guess) if figure is None else figure
@@ -72,10 +73,10 @@ def _stated(
     return {
         "limits": skeleton.limits(index),
         "kp": kp,
-        "kd": stated_or(motor.kd, 0.0 if motor.kp else guesses.kd(build, kp)),
+        "kd": stated_or(motor.kd, 0.0 if motor.kp else guesses.kd(build, kp, gearing)),
         "effort_limit": motor.effort_limit,
         "velocity_limit": motor.velocity_limit,
-        "armature": stated_or(motor.armature, guesses.armature(build)),
+        "armature": stated_or(motor.armature, guesses.armature(build) * gearing),
         "friction": stated_or(motor.friction, guesses.friction(build)),
         "damping": stated_or(motor.damping, guesses.damping(build)),
         "action_scale": _short(guesses.action_scale(build, kp)),

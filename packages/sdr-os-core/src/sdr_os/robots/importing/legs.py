@@ -9,6 +9,7 @@ import numpy as np
 
 from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import Floats
+from sdr_os.robots.importing.wheels import hub
 
 MIRROR = np.array([1.0, -1.0, 1.0])
 PARALLEL = 0.95
@@ -30,6 +31,8 @@ class Limb:
     axis: Floats
     """Of the knee, or else of the last joint."""
     length: float
+    wheel: int | None = None
+    """The joint of a wheel at its end, which is none of `joints`."""
 
 
 def find_limbs(skeleton: Skeleton, motors: Collection[str]) -> list[Limb]:
@@ -49,8 +52,11 @@ def find_limbs(skeleton: Skeleton, motors: Collection[str]) -> list[Limb]:
             bodies.insert(0, fork)
         joints = [joint for body in bodies for joint in skeleton.joints_of(body)]
         hinges = [joint for joint in joints if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_HINGE]
-        if len(driven := [joint for joint in hinges if model.joint(joint).name in motors]) >= 2:
-            limbs.append(_limb(skeleton, bodies, driven))
+        last = [joint for joint in hinges[2:] if model.jnt_bodyid[joint] == end]
+        wheel = next((joint for joint in last if hub(skeleton, joint) is not None), None)
+        driven = [j for j in hinges if model.joint(j).name in motors and j != wheel]
+        if len(driven) >= 2:
+            limbs.append(_limb(skeleton, bodies, driven, wheel))
     return limbs
 
 
@@ -107,8 +113,10 @@ def across(vector: Floats, axis: Floats) -> Floats:
     return np.asarray(vector - (vector @ axis) * axis)
 
 
-def _limb(skeleton: Skeleton, bodies: list[int], joints: list[int]) -> Limb:
-    tip = _tip(skeleton, bodies[-1], skeleton.anchor(joints[-1]))
+def _limb(skeleton: Skeleton, bodies: list[int], joints: list[int], wheel: int | None) -> Limb:
+    tip = None if wheel is None else hub(skeleton, wheel)
+    if tip is None:
+        tip = _tip(skeleton, bodies[-1], skeleton.anchor(joints[-1]))
     bending = _bending(skeleton, joints, tip)
     axis = skeleton.axis(bending[1] if bending else joints[-1])
     points = [*map(skeleton.anchor, bending or joints), tip]
@@ -119,7 +127,7 @@ def _limb(skeleton: Skeleton, bodies: list[int], joints: list[int]) -> Limb:
     segments = [across(b - a, axis) if bending else b - a for a, b in pairwise(points)]
     length = float(np.linalg.norm(segments, axis=1).sum())
     return Limb(
-        tuple(bodies), tuple(joints), bending, skeleton.anchor(joints[0]), tip, axis, length
+        tuple(bodies), tuple(joints), bending, skeleton.anchor(joints[0]), tip, axis, length, wheel
     )
 
 

@@ -18,7 +18,12 @@ from sdr_os.robots.importing.base import free_base
 from sdr_os.robots.importing.controls import narrow_ranges
 from sdr_os.robots.importing.description import describe
 from sdr_os.robots.importing.feet import add_missing_feet
-from sdr_os.robots.importing.inertia import TRACE, check_trunk, fill_empty_links
+from sdr_os.robots.importing.inertia import (
+    TRACE,
+    check_trunk,
+    fill_empty_links,
+    shrink_swollen_links,
+)
 from sdr_os.robots.importing.legs import find_limbs, find_upright, pair_legs
 from sdr_os.robots.importing.macros import expand_xacro, uses_xacro
 from sdr_os.robots.importing.meshes import load_meshes
@@ -50,6 +55,8 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     elif add_missing_feet(source, skeleton, legs, upright):
         model = _compile(source)
     fill_empty_links(source, model, root)
+    if legs:
+        shrink_swollen_links(source, model, max(leg.length for leg in legs))
     check_trunk(source, model, root, [leg.bodies[0] for leg in legs])
     narrow_ranges(source, model)
     repaired = scratch_model()

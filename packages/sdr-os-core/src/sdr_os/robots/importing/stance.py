@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from sdr_os.robots import guesses
-from sdr_os.robots.importing.feet import sole_centre
+from sdr_os.robots.importing.feet import sole_centre, sole_tilt
 from sdr_os.robots.importing.legs import PARALLEL, Limb, across, unit
 from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import Floats
@@ -121,8 +121,9 @@ def _solutions(skeleton: Skeleton, leg: Limb, target: Floats) -> Iterator[tuple[
     for bend in (np.arccos(cosine), -np.arccos(cosine)) if abs(cosine) < 1 else ():
         hip = _angle(thigh, target, leg.axis) - np.arctan2(b * np.sin(bend), a + b * cosine)
         knee = bend - _angle(thigh, shank, leg.axis)
-        # An ankle undoes the turns above it, which keeps the foot flat.
-        turns = zip(leg.bending, (hip, knee, -hip - knee), strict=False)
+        # An ankle undoes the turns above it, and any tilt with which the file draws the sole.
+        tilt = sole_tilt(skeleton, leg) if len(leg.bending) > 2 else 0.0
+        turns = zip(leg.bending, (hip, knee, -hip - knee - tilt), strict=False)
         positions = {joint: _position(skeleton, joint, turn, leg.axis) for joint, turn in turns}
         if not np.isnan(list(positions.values())).any():
             yield positions, float(bend)

@@ -20,7 +20,7 @@ from sdr_os.tasks import (
     standing_pose,
     terrain,
 )
-from sdr_os.tasks.builtin.walk_test import command_range, is_down
+from sdr_os.tasks.builtin.basic_test import command_range, is_down
 
 TRIES, LEAST_CROSSED = 10, 9
 SPEED, TIME_ALLOWED = 0.6, 1.6

@@ -1,122 +1,158 @@
-"""The `walk` and `walk-rough` tasks: follow forward, sideways and turn commands."""
+"""The task `walk`: `walk-basic`, made to hold on an imperfect robot and to be gentle with it."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
-from sdr_os.api import InputError, Robot
+import numpy as np
+
+from sdr_os.api import Array, Robot
 from sdr_os.tasks import (
-    SENSOR_NOISE,
+    Actions,
     Clock,
-    Command,
-    History,
-    LastAction,
     Proportions,
-    Randomisation,
-    Reading,
     Reward,
+    State,
     Task,
-    stepping,
+    foot_gap,
+    gait,
+    odometry,
     terms,
-    terrain,
 )
+from sdr_os.tasks.builtin.walk_basic import walk_basic
 
-SENSOR_SCALES = {"gyro": 0.25, "gravity": 2.0, "joint_pos": 2.0, "joint_vel": 0.1}
-BIPED_DEFAULTS = {
-    # A biped takes about a second to fall, so the learner has to look further ahead.
-    "ppo.gamma": 0.98,
-    "ppo.epochs": 3,
-    "training.envs": 256,
-    "training.horizon": 24,
-    "network.initial_std": 0.3,
+GENTLE, FULL, STILL = 0.3, 0.25, 0.08
+"""The shares of commands that are drawn small, at the ends of the range, and zero."""
+PART_AT_REST = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Style:
+    """What differs between walking on two legs and on more. Lengths and speeds are a Go2's."""
+
+    tempo: float
+    """Factor on the robot's `gait_hz`. Short steps land softly, and catch a shove sooner."""
+    lift: float
+    feedback: tuple[float, ...]
+    """From the odometry to the stride: at once, to step under a shove, and slowly, to keep pace."""
+    foot_gap: float
+    """How close feet may come, as a share of the closest two when standing."""
+    push: float
+    pace_tolerance: float
+    pace_seconds: float
+    defaults: Mapping[str, float]
+
+
+MANY_LEGS = Style(
+    tempo=1.24,
+    lift=0.06,
+    feedback=(0.0, 0.4, 0.0, -3.9, -3.9, -6.0),
+    foot_gap=0.6,
+    push=1.15,
+    pace_tolerance=0.06,
+    pace_seconds=0.5,
+    defaults={
+        "training.envs": 768,
+        "training.horizon": 16,
+        "ppo.gamma": 0.97,
+        "ppo.learning_rate": 0.003,
+        "network.initial_std": 0.4,
+    },
+)
+TWO_LEGS = Style(
+    tempo=1.2,
+    lift=0.08,
+    feedback=(1.2, 1.2, 0.0, 0.0, 0.0, -6.0),
+    foot_gap=0.85,
+    push=1.15,
+    pace_tolerance=0.08,
+    pace_seconds=0.3,
+    defaults={"training.envs": 512},
+)
+DEFAULTS = {
+    "ppo.gae_lambda": 0.82,
+    "training.averaging": 0.97,
+    "ppo.entropy": 0.005,
+    "ppo.kl_target": 0.02,
+    "training.screen_every": 22,
+    "training.screen_limit": 1.0,
 }
+
+
+def style_of(robot: Robot) -> Style:
+    return TWO_LEGS if len(robot.feet) == 2 else MANY_LEGS
 
 
 def walk(robot: Robot) -> Task:
     """Walking for any robot with legs. Its figures follow from the robot's description."""
-    if robot.base is None or len(robot.feet) < 2 or not (robot.leg_length and robot.gait_hz):
-        raise InputError(
-            f"{robot.name} cannot walk: that takes a free base and at least two legs.",
-            "`sdr-os robots check` shows what was found in a robot's file.",
-        )
-    size, biped = Proportions.of(robot), len(robot.feet) == 2
-    leg, lift = size.leg, 0.07 * min(size.leg, 1.25)
-    sensors = [name for name in SENSOR_SCALES if name in robot.sensors]
-    return Task(
-        name="walk",
-        robot=robot,
-        commands={
-            "command": Command(
-                ranges=robot.command_range,
-                rest=(0, 0, 0),
-                mirror_signs=(1, -1, -1),
-                part_at_rest=0.4,
-                all_at_rest=0.08,
-                seconds=3.0,
-                # Legs that stop stepping at full speed trip the robot.
-                ramp_seconds=0.6 * max(leg, 1.0) ** 0.5,
-            )
-        },
-        actor=(
-            *(Reading(name=name, scale=SENSOR_SCALES[name]) for name in sensors),
-            Reading(name="command"),
-            LastAction(scale=0.5),
-            Clock(hz=robot.gait_hz),
+    task, size, style = walk_basic(robot), Proportions.of(robot), style_of(robot)
+    lift, hz = style.lift * size.length, style.tempo * robot.gait_hz
+    actor = [Clock(hz=hz) if isinstance(block, Clock) else block for block in task.actor]
+    if {"gyro", "joint_pos"} <= {*robot.sensors}:
+        actor.append(odometry(robot))
+    task = task.with_rewards(
+        follow_gait=Reward(terms.follow_gait, 2.0, lift=lift, tolerance=1.3 * lift),
+        scuff=Reward(terms.scuff, -2.5, clearance=0.7 * lift),
+        hold_pace=Reward(
+            terms.hold_pace,
+            5.5,
+            linear=style.pace_tolerance * size.speed,
+            seconds=style.pace_seconds,
         ),
-        critic={
-            "velocity": lambda state: state.velocity,
-            "drift": lambda state: state.memory("drift", 3),
-            "height": lambda state: state.height[:, None] / robot.height - 1,
-        },
-        rewards={
-            "track_velocity": Reward(terms.track_velocity, 1.0, tolerance=0.4 * size.speed),
-            "track_turn_rate": Reward(terms.track_turn_rate, 1.0, tolerance=0.6),
-            "keep_pace": Reward(terms.keep_pace, 2.25, tolerance=0.25 * size.speed),
-            "follow_gait": Reward(terms.follow_gait, 1.5, lift=lift, tolerance=1.3 * lift),
-            "scuff": Reward(terms.scuff, -1.5, clearance=0.7 * lift),
-            "bounce": Reward(terms.bounce, -0.5 / leg),
-            "wobble": Reward(terms.wobble, -0.03 * leg),
-            "tilt": Reward(terms.tilt, -12.0),
-            "action_change": Reward(terms.action_change, -0.05),
-            "posture": Reward(terms.posture, -0.3, weights=robot.per_joint("sideways")),
-            "fidget": Reward(terms.fidget, -0.5),
-            "alive": Reward(terms.alive, 0.5),
-        },
-        reward_floor=0.0,
-        terminations={"fallen": terms.fallen},
-        metrics={"linear_error": terms.linear_error, "turn_error": terms.turn_error},
-        randomisation=Randomisation(
-            friction=(0.25, 1.0),
-            payload=(-0.05, 0.25),
-            delay=(0.0, max(robot.delay, 0.02)),
-            joint_drag=(-0.4, 1.4),
-            motor_curve=0.5,
-            noise=SENSOR_NOISE,
-            push_speed=(0.4 if biped else 1.0) * size.speed,
-            push_seconds=3.0,
-            start_joints=0.1,
-        ),
-        smoothing=0.5,
-        episode_seconds=5.0,
-        stepping=stepping(robot, lift),
-        defaults=BIPED_DEFAULTS if biped else {},
-    )
-
-
-def walk_rough(robot: Robot) -> Task:
-    """`walk` over slopes, bumps and stairs, which the robot feels but cannot see."""
-    task, size = walk(robot), Proportions.of(robot)
-    lift, spread = 0.12 * size.length, task.randomisation
-    felt = [History(name="joint_pos", steps=2, scale=2.0)] if "joint_pos" in robot.sensors else []
-    gait = Reward(terms.follow_gait, 1.0, lift=lift, tolerance=0.14 * size.length)
-    extra = {"belly": Reward(terms.belly, -4.0)} if len(robot.feet) > 2 else {}
+        stamp=Reward(terms.stamp, -3.3 / size.length, height=0.02 * size.length),
+        crowding=Reward(terms.crowding, -3.0, distance=style.foot_gap * foot_gap(robot)),
+        jerk=Reward(terms.jerk, -0.15),
+        failure=Reward(terms.failure, -400.0),
+    ).reweighted(tilt=-20.0, posture=-0.1, alive=2.0)
     return replace(
-        task.with_rewards(follow_gait=gait, **extra).reweighted(tilt=-1.0),
-        name="walk-rough",
-        course=terrain.training_course(robot, promotion=terms.keeps_up),
-        actor=(*task.actor, *felt),
-        critic={**task.critic, "ground": terms.ground_nearby},
-        stepping=stepping(robot, lift),
-        randomisation=replace(spread, friction=(0.5, 1.2), push_speed=spread.push_speed / 2),
-        episode_seconds=6.0,
-        # Stairs need more foresight. Their test takes longer, so it is tried less often.
-        defaults={"ppo.gamma": 0.97, **task.defaults, "training.screen_every": 25},
+        task,
+        name="walk",
+        commands={"command": replace(task.commands["command"], draw=draw_command)},
+        actor=tuple(actor),
+        critic={
+            **task.critic,
+            "lag": lambda state: state.memory("lag", 3),
+            "feet": lambda state: state.foot_height,
+            "balance": balance,
+        },
+        actions=Actions(),
+        stepping=gait(robot, lift, hz, style.feedback),
+        smoothing=0.4,
+        reward_floor=None,
+        collisions="all",
+        terminations={**task.terminations, "grounded": terms.grounded},
+        randomisation=replace(
+            task.randomisation,
+            friction=(0.35, 1.3),
+            payload=(-0.1, 0.25),
+            delay=(0.0, max(robot.delay, 0.03)),
+            motor_curve=0.75,
+            kp=(0.8, 1.2),
+            kd=(0.7, 1.3),
+            strength=(0.85, 1.1),
+            joint_zero=(-0.03, 0.03),
+            armature=(0.8, 1.2),
+            link_mass=(0.85, 1.15),
+            centre_of_mass=(-0.05 * size.length, 0.05 * size.length),
+            slope=(0.0, 0.08),
+            gyro_bias=(-0.03, 0.03),
+            imu_tilt=(-0.03, 0.03),
+            push_speed=style.push * size.speed * size.pace * size.agility,
+            push_seconds=2.7,
+        ),
+        episode_seconds=10.0,
+        defaults={**task.defaults, **DEFAULTS, **style.defaults},
     )
+
+
+def draw_command(state: State) -> Array:
+    """Uniform draws are seldom gentle, and never at the end of the range."""
+    xp, (lowest, highest) = state.xp, state.constant(np.transpose(state.robot.command_range))
+    kind = state.uniform(1)
+    gain = xp.where(kind < GENTLE, 0.2, xp.where(kind > 1 - FULL, 2.0, 1.0)) * (kind > STILL)
+    drawn = state.uniform(3, lowest, highest) * gain * (state.uniform(3) > PART_AT_REST)
+    return xp.minimum(xp.maximum(drawn, lowest), highest)
+
+
+def balance(state: State) -> Array:
+    """For the critic: the true tilt and its rate, and whether the robot steps to catch itself."""
+    return state.xp.concat([state.gravity[:, :2], state.gyro, state.alarmed], axis=1)

@@ -1,208 +1,134 @@
-"""The walk test: nine commands under three conditions. Its figures are a Go2's."""
+"""The walk test: that of `walk-basic` with real motors, and more. Its figures are a Go2's."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Check, Dynamics, Exam, Robot, Verdict
-from sdr_os.tasks import (
-    SENSOR_NOISE,
-    STANDING,
-    Proportions,
-    Recording,
-    Trials,
-    local_gravity,
-    run_trials,
-    standing_pose,
-    to_local,
-)
+from sdr_os.tasks import Proportions, Recording, Trials, run_trials, standing_pose
+from sdr_os.tasks.builtin import basic_test as basic
+from sdr_os.tasks.builtin.field_trial import field_trial
+from sdr_os.tasks.builtin.walk_advice import advice
 
-
-@dataclass(frozen=True)
-class Condition:
-    name: str
-    delay: float = 0.0
-    noisy: bool = False
-    friction: float = 0.8
-    payload: float = 0.0
-    """As a share of the robot's mass."""
-    push: float = 0.0
-    leeway: float = 1.0
-    """Factor on the error limits."""
-
-
-CONDITIONS = (
-    Condition("nominal"),
-    Condition("late", delay=0.02, noisy=True, leeway=1.5),
-    Condition("loaded", delay=0.01, noisy=True, friction=0.4, payload=0.2, push=0.7, leeway=1.5),
-)
-COMMANDS = (
-    (0.0, 0.0, 0.0),
-    (0.5, 0.0, 0.0),
-    (1.0, 0.0, 0.0),
-    (-0.5, 0.0, 0.0),
-    (0.0, 0.4, 0.0),
-    (0.0, -0.4, 0.0),
-    (0.0, 0.0, 0.8),
-    (0.0, 0.0, -0.8),
-    (0.5, 0.2, 0.4),
-)
-SECONDS, SCREEN_SECONDS, SETTLING = 8.0, 4.0, 2.0
-MEAN_LINEAR, WORST_LINEAR, MEAN_TURN, WORST_TURN = 0.10, 0.20, 0.10, 0.25
-LEAST_LIFT, MOST_STANDING_LIFT, MOST_JITTER = 0.02, 0.01, 0.10
-PARTS = {"forward": "Forward, m/s", "left": "Left, m/s", "turn": "Turn, rad/s"}
-FOOTFALL_SECONDS = 2.0
-STOP_MOMENTS = 5
-RUN_UP, TOPPLING = 1.5, 2.5
-"""Seconds before and after a stop. A robot that stands off balance takes two to reach the floor."""
+GENTLE = ((0.1, 0, 0), (0.2, 0, 0), (-0.1, 0, 0), (0, 0.1, 0), (0, -0.2, 0), (0, 0, 0.2))
+MOST_GENTLE_ERROR, MOST_END_ERROR, MOST_RUBBER_ERROR = 30.0, 15.0, 20.0
+"""Per cent of the command."""
+MOST_LANDING_SPEED = 1.0
+RUBBER_TURN, RUBBER = 0.8, (0.02, 0.01)
+"""rad/s; and the feet's torsional and rolling friction, m."""
+SECONDS = 5.0
 
 
 def walk_test(exam: Exam) -> Verdict:
-    if exam.stage != "confirmation":
-        return _follow_commands(exam)
-    # Training confirms only in MuJoCo, whose engines can step side by side.
-    half = replace(exam, threads=max(1, exam.threads // 2))
-    with ThreadPoolExecutor(min(2, exam.threads)) as pool:
-        following, stopping = pool.submit(_follow_commands, half), pool.submit(stop_test, half)
-    verdict = following.result()
-    return replace(verdict, checks=(*verdict.checks, stopping.result()))
-
-
-def _follow_commands(exam: Exam) -> Verdict:
-    trials = plan_trials(exam)
+    trials = with_real_motors(basic.plan_trials(exam))
     assert not callable(trials.commands)
-    return judge(exam, np.asarray(trials.commands["command"]), run_trials(exam, trials))
-
-
-def stop_test(exam: Exam) -> Check:
-    """From the ends of the command range to zero at once, as a driver's stop button does it."""
-    recording = run_trials(exam, plan_stops(exam))
-    fell = is_down(exam.robot, recording, recording["base_pos"][..., 2]).any(axis=0)
-    return Check("falls", "stopping", float(fell.sum()), 0)
-
-
-def plan_stops(exam: Exam) -> Trials:
-    """Each stop comes at moments all round the gait's cycle, since only some may trip a robot."""
-    robot, random = exam.robot, np.random.default_rng(exam.seed)
-    lowest, highest = command_range(exam)
-    ends = np.vstack([np.diag(highest), np.diag(lowest)[:1], highest * 0.7])
-    phases = (random.uniform(size=(len(ends), 1)) + np.arange(STOP_MOMENTS)) / STOP_MOMENTS
-    commands, cycle = ends.repeat(STOP_MOMENTS, axis=0), 1 / (robot.gait_hz or 1.0)
-    stop_times = RUN_UP + cycle * phases.reshape(-1, 1)
-    return Trials(
-        seconds=RUN_UP + cycle + TOPPLING,
-        start=standing_pose(robot, len(commands)),
-        dynamics=Dynamics.nominal(len(commands)),
-        commands=lambda time, _frame: {"command": commands * (time < stop_times)},
-        self_collision=False,
-    )
-
-
-def plan_trials(exam: Exam) -> Trials:
-    """The test has ideal joints; its confirmation moves every command and adds joint friction."""
-    robot, size = exam.robot, Proportions.of(exam.robot)
-    random, count = np.random.default_rng(exam.seed), len(CONDITIONS) * len(COMMANDS)
-
-    def column(figure: str) -> NDArray[np.float64]:
-        return np.repeat([float(getattr(each, figure)) for each in CONDITIONS], len(COMMANDS))
-
-    commands = np.tile(COMMANDS, (len(CONDITIONS), 1))
-    friction, payload, push = column("friction"), column("payload"), column("push")
-    drag = np.zeros(count)
-    if exam.stage == "screen":
-        drag[1::2] = 1.0
-    if exam.stage == "confirmation":
-        commands += random.uniform(-0.1, 0.1, commands.shape) * commands.any(axis=1, keepdims=True)
-        friction, payload = random.uniform(0.9, 1.1, (2, count)) * [friction, payload]
-        push *= random.choice([-1, 1], count)
-        drag = random.uniform(0.75, 1.25, count)
-    lowest, highest = command_range(exam)
-    return Trials(
-        seconds=SCREEN_SECONDS if exam.stage == "screen" else SECONDS,
-        start=standing_pose(robot, count),
-        dynamics=Dynamics(
-            friction=friction,
-            payload=payload * robot.mass,
-            delay=column("delay"),
-            joint_drag=drag,
-            motor_curve=np.zeros(count, dtype=bool),
+    recording = run_trials(
+        exam,
+        replace(
+            trials, self_collision="legs", push=trials.push * Proportions.of(exam.robot).agility
         ),
-        commands={"command": np.clip(commands * size.command, lowest, highest)},
-        noise={sensor: width * column("noisy") for sensor, width in SENSOR_NOISE.items()},
-        push=np.outer(push * size.speed * size.pace, [0, 1, 0]),
-        self_collision=False,
+    )
+    commands = np.asarray(trials.commands["command"])
+    verdict = basic.judge(exam, commands, recording)
+    checks = [*verdict.checks, *care(exam, recording), *range_test(exam), *field_trial(exam)]
+    if exam.stage != "screen":
+        checks += rubber_test(exam)
+    if exam.stage == "confirmation":
+        checks.append(basic.stop_test(exam, with_real_motors(basic.plan_stops(exam))))
+    return replace(
+        verdict,
+        checks=tuple(checks),
+        figures=costs(exam.robot, commands, recording),
+        advice=advice(exam.robot, recording),
     )
 
 
-def judge(exam: Exam, commands: NDArray[np.float64], recording: Recording) -> Verdict:
+def with_real_motors(trials: Trials) -> Trials:
+    """Their torque falls with speed."""
+    assert trials.dynamics is not None
+    curves = np.ones_like(trials.dynamics.motor_curve)
+    return replace(trials, dynamics=replace(trials.dynamics, motor_curve=curves))
+
+
+def care(exam: Exam, recording: Recording) -> list[Check]:
+    """What wears a robot out, over all of the basic trials."""
     robot, dt = exam.robot, exam.controller.metadata["control_dt"]
-    steady, shape = slice(round(SETTLING / dt), None), recording["base_vel"].shape
-    quats = recording["base_quat"].reshape(-1, 4)
-    velocity = to_local(np, quats, recording["base_vel"].reshape(-1, 3)).reshape(shape)
-    achieved = np.concatenate([velocity[..., :2], recording["gyro"][..., 2:]], axis=2)
-    error = achieved[steady].mean(axis=0) - commands
-    clearance = recording["foot_pos"][..., 2] - [foot.radius for foot in robot.feet]
-    bends = np.diff(recording["targets"][steady], n=2, axis=0)
-    per_trial = {
-        "fell": is_down(robot, recording, recording["base_pos"][..., 2]).any(axis=0),
-        "linear": np.hypot(error[:, 0], error[:, 1]),
-        "turn": np.abs(error[:, 2]),
-        "lift": clearance[steady].max(axis=0),
-        "jitter": np.sqrt(np.mean(bends**2, axis=(0, 2))),
-        "moving": np.abs(commands).sum(axis=1) > STANDING,
+    lowest, highest = robot.per_joint("limits").T.astype(np.float32)
+    beyond = np.maximum(lowest - recording["targets"], recording["targets"] - highest).max()
+    steady = {name: each[round(basic.SETTLING / dt) :] for name, each in recording.items()}
+    most = MOST_LANDING_SPEED * Proportions.of(robot).speed
+    return [
+        Check("landing speed", "all three", landing_speed(robot, steady, dt), most, "m/s"),
+        Check("targets beyond limits", "all three", max(0.0, beyond), 0.0, "rad"),
+        Check("legs collide", "all three", (recording["self_contact"] > 0).any(axis=0).sum(), 0),
+    ]
+
+
+def landing_speed(robot: Robot, recording: Recording, dt: float) -> float:
+    """The mean over all landings. Each counts with the faster of the two steps around it."""
+    is_up = recording["foot_force"] <= robot.contact_force
+    lands = is_up[:-2] & is_up[1:-1] & ~is_up[2:]
+    sinking = -np.diff(recording["foot_pos"][..., 2], axis=0) / dt
+    return float(np.maximum(sinking[:-1], sinking[1:])[lands].mean()) if lands.any() else 0.0
+
+
+def range_test(exam: Exam) -> list[Check]:
+    """Gentle commands, and the ends of the range."""
+    size, (lowest, highest) = Proportions.of(exam.robot), basic.command_range(exam)
+    gentle = np.clip(np.multiply(GENTLE, (size.speed, size.speed, 1.0)), lowest, highest)
+    commands = np.vstack([gentle, np.diag(lowest), np.diag(highest)])
+    drags = {"screen": [0.0, 1.0], "test": [0.0], "confirmation": [1.0]}[exam.stage]
+    trials = holding(exam, np.tile(commands, (len(drags), 1)), np.repeat(drags, len(commands)))
+    errors = shortfalls(exam, trials).reshape(len(drags), -1).max(axis=0)
+    return [
+        Check(
+            "gentle commands' error", "range", errors[: len(gentle)].max(), MOST_GENTLE_ERROR, "%"
+        ),
+        Check(
+            "error at the range's ends", "range", errors[len(gentle) :].max(), MOST_END_ERROR, "%"
+        ),
+    ]
+
+
+def rubber_test(exam: Exam) -> list[Check]:
+    """Turning on feet that resist twisting and rolling."""
+    size, side = Proportions.of(exam.robot), 1 if exam.stage == "test" else -1
+    command = np.clip([(0, 0, side * RUBBER_TURN * size.command[2])], *basic.command_range(exam))
+    torsional, rolling = (each * size.length for each in RUBBER)
+    trials = replace(holding(exam, command, np.ones(1)), rolling_friction=(torsional, rolling))
+    error = shortfalls(replace(exam, threads=1), trials)[0]
+    return [Check("turn error on rubber feet", "range", error, MOST_RUBBER_ERROR, "%")]
+
+
+def holding(exam: Exam, commands: NDArray[np.float64], drags: NDArray[np.float64]) -> Trials:
+    trials = Trials(
+        seconds=basic.SCREEN_SECONDS if exam.stage == "screen" else SECONDS,
+        start=standing_pose(exam.robot, len(commands)),
+        dynamics=replace(Dynamics.nominal(len(commands)), joint_drag=drags),
+        commands={"command": commands},
+        self_collision=False,
+    )
+    return with_real_motors(trials)
+
+
+def shortfalls(exam: Exam, trials: Trials) -> NDArray[np.float64]:
+    """By how many per cent each trial misses its command, along that command. A fall is 100."""
+    assert not callable(trials.commands)
+    commands, recording = np.asarray(trials.commands["command"]), run_trials(exam, trials)
+    settling = round(basic.SETTLING / exam.controller.metadata["control_dt"])
+    error = basic.motion(recording)[settling:].mean(axis=0) - commands
+    share = np.abs((error * commands).sum(axis=1)) / np.maximum((commands**2).sum(axis=1), 1e-9)
+    fell = basic.is_down(exam.robot, recording, recording["base_pos"][..., 2]).any(axis=0)
+    return np.where(fell, 100.0, 100 * share)
+
+
+def costs(robot: Robot, commands: NDArray[np.float64], recording: Recording) -> dict[str, float]:
+    """The cost of transport is the motors' mechanical work over weight and distance."""
+    fastest, half = commands[: len(basic.COMMANDS), 0].argmax(), len(recording["torque"]) // 2
+    power = np.abs(recording["torque"] * recording["joint_vel"])[half:, fastest].sum(axis=1).mean()
+    speed = np.linalg.norm(recording["base_vel"][half:, fastest, :2].mean(axis=0))
+    return {
+        "cost of transport": float(power / (9.81 * robot.mass * max(speed, 1e-3))),
+        "N m of peak torque": float(np.abs(recording["torque"]).max()),
     }
-    checks: list[Check] = []
-    for index, condition in enumerate(CONDITIONS):
-        rows = slice(index * len(COMMANDS), (index + 1) * len(COMMANDS))
-        figures = {name: values[rows] for name, values in per_trial.items()}
-        checks += _checks(condition, Proportions.of(robot), figures)
-    nominal = {name: values[:, : len(COMMANDS)] for name, values in recording.items()}
-    trace = _trace(robot, dt, nominal, commands[: len(COMMANDS)], achieved[:, : len(COMMANDS)])
-    charts = {title: (f"{part} achieved", f"{part} commanded") for part, title in PARTS.items()}
-    return Verdict(tuple(checks), trace, charts)
-
-
-def command_range(exam: Exam) -> NDArray[np.float64]:
-    """(2, 3): the policy's lowest and highest command. If it takes none, the robot's."""
-    return np.transpose(exam.controller.metadata["command_range"] or exam.robot.command_range)
-
-
-def is_down(robot: Robot, recording: Recording, height: NDArray[Any]) -> NDArray[np.bool_]:
-    """By step and trial: it leans by 60 degrees, has sunk, diverged or touches above the knees."""
-    down = local_gravity(np, recording["base_quat"].reshape(-1, 4))[:, 2].reshape(height.shape)
-    upright = (down < -0.5) & (height > 0.3 * robot.height)
-    sound = (recording["grounded"] == 0) & (recording["diverged"] == 0)
-    return np.asarray(~(upright & sound))
-
-
-def _trace(
-    robot: Robot, dt: float, recording: Recording, commands: NDArray[Any], achieved: NDArray[Any]
-) -> Recording:
-    fastest = recording["foot_force"][-round(FOOTFALL_SECONDS / dt) :, commands[:, 0].argmax()]
-    trace = {"commands": commands, "achieved": achieved, "footfalls": fastest > robot.contact_force}
-    for index, part in enumerate(PARTS):
-        trace[f"{part} achieved"] = achieved[..., index]
-        trace[f"{part} commanded"] = np.broadcast_to(commands[:, index], achieved.shape[:2])
-    return recording | trace
-
-
-def _checks(condition: Condition, size: Proportions, trial: Recording) -> Iterator[Check]:
-    def check(name: str, value: Any, limit: float, unit: str = "", at_least: bool = False) -> Check:
-        return Check(name, condition.name, float(value), limit, unit, at_least)
-
-    linear, turn, moving = size.speed * condition.leeway, condition.leeway, trial["moving"]
-    yield check("falls", trial["fell"].sum(), 0)
-    yield check("mean linear error", trial["linear"].mean(), MEAN_LINEAR * linear, "m/s")
-    yield check("worst linear error", trial["linear"].max(), WORST_LINEAR * linear, "m/s")
-    yield check("mean turn error", trial["turn"].mean(), MEAN_TURN * turn, "rad/s")
-    yield check("worst turn error", trial["turn"].max(), WORST_TURN * turn, "rad/s")
-    if moving.any():
-        yield check("foot lift", trial["lift"][moving].min(), LEAST_LIFT * size.length, "m", True)
-    if condition.name == "nominal":
-        standing = max(0.0, trial["lift"][~moving].max())
-        yield check("foot lift standing", standing, MOST_STANDING_LIFT * size.length, "m")
-        yield check("target jitter", trial["jitter"].max(), MOST_JITTER, "rad")

@@ -25,9 +25,9 @@ from sdr_os.tasks.machinery.validation import (
 
 ENDINGS = ("episodes", "failures", "diverged")
 """The statistics that are counts."""
-DERIVED = ("gravity", "velocity", "height", "foot_height", "phase", "reference")
+DERIVED = ("gravity", "velocity", "height", "foot_height", "phase", "alarmed", "reference")
 REPORTED = (
-    *("torque", "foot_pos", "foot_force", "self_contact"),
+    *("torque", "foot_pos", "foot_force", "grounded", "self_contact"),
     *("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"),
 )
 
@@ -232,6 +232,7 @@ class TaskEnvironment:
         state, pipeline, memory = self._state, self._pipeline, self._observer.memory
         if pipeline.phase_column is not None:
             state.phase[...] = memory[:, pipeline.phase_column]
+        state.alarmed[...] = pipeline.is_alarmed(memory)
         if isinstance(pipeline.interface.origin, Reference):
             state.reference[...] = pipeline.origin(memory)
 

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from sdr_os.api import Exam, InputError, Robot, TaskDescriptor, Verdict
+from sdr_os.config.settings import TASK_EDITION
 from sdr_os.errors import SdrError
 from sdr_os.plugins.registry import installed
+from sdr_os.tasks.machinery.editions import in_edition, registered
 from sdr_os.tasks.machinery.task import OWN_TEST, Task
 
 logger = logging.getLogger(__name__)
@@ -23,11 +25,11 @@ def is_task_file(name: str) -> bool:
     return Path(name).suffix.lower() == ".py"
 
 
-def find_task(name: str) -> TaskDescriptor:
+def find_task(name: str, edition: int = TASK_EDITION) -> TaskDescriptor:
     """A registered task, or the one that a file builds or derives."""
     if not is_task_file(name):
-        return installed().tasks[name]
-    file = _File(Path(name))
+        return registered(name, edition)
+    file = _File(Path(name), edition)
     if not file.has_task:
         raise InputError(
             f"{file.path} has no function `derive` or `build`.",
@@ -36,23 +38,26 @@ def find_task(name: str) -> TaskDescriptor:
     return file.descriptor()
 
 
-def find_test(name: str) -> tuple[TaskDescriptor, bool]:
-    """The same, but a file may hold a test alone. The flag says if there is a task to build."""
+def find_test(name: str, edition: int) -> tuple[TaskDescriptor, bool]:
+    """The same, but a file may hold a test alone. The flag says if there is a task to build.
+
+    A name means today's test. A file is read in the `edition` of the run, whose source it may be.
+    """
     if not is_task_file(name):
         return installed().tasks[name], True
-    file = _File(Path(name))
+    file = _File(Path(name), edition)
     if not (file.has_task or file.test):
         raise InputError(f"{file.path} has no function `test`.", "Write `def test(exam):`.")
     return file.descriptor(), file.has_task
 
 
 class _File:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, edition: int) -> None:
         if not path.is_file():
             raise InputError(f"{path} does not exist.")
         with _blaming(path):
             self._module: Mapping[str, Any] = runpy.run_path(str(path), run_name="sdr_os_task")
-        self.path = path
+        self.path, self._edition = path, edition
         self._derive, self._build, self.test = map(self._function, ("derive", "build", "test"))
         self.has_task = bool(self._derive or self._build)
         # In a file for release 0.1.0, it may be the name of a helper.
@@ -62,7 +67,7 @@ class _File:
 
     def descriptor(self) -> TaskDescriptor:
         if self._derive:
-            found = installed().tasks[str(self._module.get("BASE", "walk"))]
+            found = registered(str(self._module.get("BASE", "walk")), self._edition)
             found = replace(found, build=partial(self._derived, found.build))
         else:
             found = TaskDescriptor(
@@ -70,8 +75,9 @@ class _File:
                 summary=str(self.path),
                 robot=str(self._module.get("ROBOT", "go2")),
                 build=self._built,
-                test=lambda exam: installed().tasks[exam.task.name].test(exam),
+                test=lambda exam: registered(exam.task.name, self._edition).test(exam),
             )
+        found = replace(found, build=in_edition(self._edition, found.build))
         return replace(found, test=self._tested, thread_safe=False) if self.test else found
 
     def _function(self, name: str) -> Callable[..., Any] | None:

@@ -49,9 +49,32 @@ class ReferencePose(Section):
     scale: float = 1.0
 
 
-Block = Annotated[
-    Reading | History | Clock | LastAction | ReferencePose, Field(discriminator="kind")
-]
+class Odometry(Section):
+    """How far the base's motion is from the "command", as the legs and the gyro measure it.
+
+    It gives forward, left and turn, as a quick average and as a slow average of that.
+    `odometry(robot)` makes one. It runs only if the actor has a `Clock`.
+    """
+
+    kind: Literal["odometry"] = "odometry"
+    seconds: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]]
+    """The time constants of the two averages."""
+    most_error: float = Field(gt=0)
+    """The slow one takes in no more than this, so a shove or a wall does not wind it up."""
+    phases: tuple[float, ...]
+    """Of each foot in the `Clock`'s cycle. Only a foot whose turn it is to stand counts."""
+    jacobian: tuple[tuple[float, ...], ...]
+    """(joints + 3, 2 x feet): how each joint, then each of the base's turns, moves the feet
+    along x, and then along y."""
+    alarm_speed: float = Field(gt=0)
+    """A robot that is told to stand, and finds itself this fast, steps to catch itself, m/s."""
+    alarm_seconds: float = Field(ge=0)
+    """For so long."""
+    scale: float = 1.0
+
+
+AnyBlock = Reading | History | Clock | LastAction | ReferencePose | Odometry
+Block = Annotated[AnyBlock, Field(discriminator="kind")]
 
 
 class Reference(Section):
@@ -75,6 +98,17 @@ class Stepping(Section):
     the forward, left and turn command, all the time while moving, and while standing."""
 
 
+class Gait(Section):
+    """The same as a Fourier series of the clock's phase, added after the smoothing."""
+
+    harmonics: int = Field(ge=1)
+    actions: tuple[tuple[float, ...], ...]
+    """(4 x (2 x harmonics + 1) + 1, joints). The sines, the cosines and 1 come four times: as they
+    are, and times forward, left and turn. The last row is for standing."""
+    feedback: tuple[float, ...] = ()
+    """How much of each column of the actor's `Odometry` is added to that command."""
+
+
 class Ramp(Section):
     """How far a command moves in one step, on its way to a new value."""
 
@@ -93,7 +127,7 @@ class PolicyInterface(Section):
     action_scale: tuple[float, ...]
     smoothing: float
     """The share of the previous action that stays in the next one."""
-    stepping: Stepping | None = None
+    stepping: Stepping | Gait | None = None
     control_dt: float
     acted: tuple[int, ...] | None = None
     """The joint of each action; None for all, in their order."""
@@ -111,6 +145,8 @@ class PolicyInterface(Section):
             return len(self.inputs[block.name]) * (block.steps if block.kind == "history" else 1)
         if isinstance(block, Clock):
             return 2
+        if isinstance(block, Odometry):
+            return 3 * len(block.seconds)
         return len(self.action_scale if isinstance(block, LastAction) else self.default_targets)
 
     @property

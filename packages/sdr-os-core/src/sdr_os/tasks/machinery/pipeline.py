@@ -12,13 +12,18 @@ import numpy as np
 from sdr_os.api import Array
 from sdr_os.tasks.machinery.interface import (
     Clock,
+    Gait,
     History,
     LastAction,
+    Odometry,
     PolicyInterface,
     Reading,
     Reference,
     ReferencePose,
+    Stepping,
 )
+from sdr_os.tasks.machinery.odometer import Odometer
+from sdr_os.tasks.machinery.patterns import pattern_for
 
 ACTION_LIMIT = 4.0
 STANDING = 0.01
@@ -46,10 +51,15 @@ class Pipeline:
             name: constant(np.array(ramp.most)) for name, ramp in interface.ramps.items()
         }
         self._memories = []
+        self._odometer: Odometer | None = None
         for block in interface.blocks:
             if isinstance(block, Clock):
                 self.phase_column = self.state_size
             size = {"clock": 1, "history": interface.width(block)}.get(block.kind, 0)
+            if isinstance(block, Odometry):
+                self._odometer = Odometer(block, interface.control_dt, xp, constant)
+                size = self._odometer.size
+                self._odometry = slice(self.state_size, self.state_size + size)
             self._memories.append(self._reserve(size))
         scales = [block.scale for block in interface.blocks for _ in range(interface.width(block))]
         self.observation_size = len(scales)
@@ -68,20 +78,20 @@ class Pipeline:
         if isinstance(interface.origin, Reference):
             self._origin, self._poses = self._reserve(1), constant(np.array(interface.origin.poses))
         if interface.stepping:
-            self._lift_phases = constant(np.array([interface.stepping.lift_phases]))
-            self._stride_phases = constant(np.array([interface.stepping.stride_phases]))
-            self._step_actions = constant(np.array(interface.stepping.actions))
+            self._pattern = pattern_for(interface.stepping, xp, constant)
 
     def observe(self, inputs: Mapping[str, Array], state: Array) -> tuple[Array, Array]:
         """The observation, and the state with every block's memory moved on by one step."""
         xp, action, origin = self._xp, state[:, : self.actions], self.interface.origin
-        offsets = {name: inputs[name] - rest for name, rest in self._rest.items()}
-        for name, most in self._ramps.items():
-            before = state[:, self._ramped[name]]
-            change = (offsets[name] - before) * self.interface.ramps[name].share
-            offsets[name] = before + xp.clip(change / most, -1.0, 1.0) * most
+        offsets = self._offsets(inputs, state)
         seen, kept = [], [action, *(offsets[name] for name in self._ramps)]
         step = self._next_step(state, origin) if isinstance(origin, Reference) else None
+        moving = is_moving(xp, offsets["command"]) if "command" in offsets else 1.0
+        if odometer := self._odometer:
+            measured = odometer.advance(
+                offsets, self._phase(state), moving, state[:, self._odometry]
+            )
+            moving = xp.maximum(moving, odometer.is_alarmed(measured))
         for block, columns in zip(self.interface.blocks, self._memories, strict=True):
             match block:
                 case Reading(name=name):
@@ -94,9 +104,11 @@ class Pipeline:
                     kept.append(longer[:, : self.interface.width(block)])
                 case ReferencePose():
                     seen.append(self._pose_at(step) - self._default_targets)
+                case Odometry():
+                    seen.append(measured[:, : self.interface.width(block)])
+                    kept.append(measured)
                 case Clock(hz=hz):
                     angle = state[:, columns] * math.tau
-                    moving = is_moving(xp, offsets["command"]) if "command" in offsets else 1.0
                     seen += [xp.sin(angle) * moving, xp.cos(angle) * moving]
                     phase = state[:, columns] + hz * self.interface.control_dt
                     kept.append(phase - xp.floor(phase))
@@ -108,10 +120,12 @@ class Pipeline:
         """The joint targets, and the smoothed action that replaces the state's first columns."""
         share = self.interface.smoothing
         bounded = self._xp.clip(action, -ACTION_LIMIT, ACTION_LIMIT)
-        if self.interface.stepping:
-            bounded = bounded + self._step(self.in_force("command", inputs, state), state)
-        smoothed = state[:, : self.actions] * share + bounded * (1 - share)
-        offsets = smoothed * self._action_scale
+        if isinstance(self.interface.stepping, Stepping):
+            bounded = bounded + self._step(inputs, state)
+        total = smoothed = state[:, : self.actions] * share + bounded * (1 - share)
+        if isinstance(self.interface.stepping, Gait):
+            total = smoothed + self._step(inputs, state)
+        offsets = total * self._action_scale
         targets = (offsets @ self._to_joints if self.interface.acted else offsets) + self.origin(
             state
         )
@@ -133,6 +147,23 @@ class Pipeline:
             return inputs[name]
         return state[:, self._ramped[name]] + self._rest[name]
 
+    def is_alarmed(self, state: Array) -> Array:
+        """(N, 1): 1.0 where a robot steps to catch itself, though it is told to stand."""
+        return self._odometer.is_alarmed(state[:, self._odometry]) if self._odometer else 0.0
+
+    def _offsets(self, inputs: Mapping[str, Array], state: Array) -> dict[str, Array]:
+        """Each input less its value at rest. Ramped commands have moved on by one step."""
+        offsets = {name: inputs[name] - rest for name, rest in self._rest.items()}
+        for name, most in self._ramps.items():
+            before = state[:, self._ramped[name]]
+            change = (offsets[name] - before) * self.interface.ramps[name].share
+            offsets[name] = before + self._xp.clip(change / most, -1.0, 1.0) * most
+        return offsets
+
+    def _phase(self, state: Array) -> Array:
+        assert self.phase_column is not None
+        return state[:, self.phase_column : self.phase_column + 1]
+
     def _reserve(self, columns: int) -> slice:
         self.state_size += columns
         return slice(self.state_size - columns, self.state_size)
@@ -147,17 +178,13 @@ class Pipeline:
         row = self._xp.astype(self._xp.reshape(step, (-1,)), self._xp.int64)
         return self._xp.take(self._poses, row, axis=0)
 
-    def _step(self, command: Array, state: Array) -> Array:
-        assert self.phase_column is not None
-        xp, column = self._xp, self.phase_column
-        phase, moving = state[:, column : column + 1], is_moving(xp, command)
-        wave = xp.sin((phase + self._lift_phases) * math.tau)
-        lift = (xp.abs(wave) + wave) * (moving * 0.5)
-        cycle = phase + self._stride_phases
-        # From -1 at lift-off to 1 at touch-down and back, at a steady speed.
-        stride = xp.abs(cycle - xp.floor(cycle) - 0.5) * -4.0 + 1.0
-        strides = [stride * command[:, part : part + 1] for part in range(3)]
-        return xp.concat([lift, *strides, moving, 1.0 - moving], axis=1) @ self._step_actions
+    def _step(self, inputs: Mapping[str, Array], state: Array) -> Array:
+        command, errors = self.in_force("command", inputs, state), None
+        moving = is_moving(self._xp, command)
+        if self._odometer:
+            moving = self._xp.maximum(moving, self.is_alarmed(state))
+            errors = self._odometer.errors(state[:, self._odometry])
+        return self._pattern(self._phase(state), command, moving, errors)
 
 
 def is_moving(xp: Any, command: Array) -> Array:

@@ -86,6 +86,8 @@ class State:
         """(N, F)"""
         self.air_time = arrays.zeros(envs, feet)
         """(N, F) seconds since each foot was last down."""
+        self.grounded = readings.grounded
+        """(N,) above 0 if anything above the lower legs touched the ground, where it can."""
         self.self_contact = readings.self_contact
         """(N,) above 0 if two of the robot's own parts touched, among those that collide."""
         self.action = arrays.zeros(envs, actions or joints)
@@ -96,6 +98,8 @@ class State:
         """(N, J) the pose of the actions' `Reference` in this step; zero without one."""
         self.phase = arrays.zeros(envs)
         """(N,) of the gait clock, from 0 to 1."""
+        self.alarmed = arrays.zeros(envs, 1)
+        """(N, 1) 1.0 while the actor's `Odometry` has it step to catch a shove."""
 
     @property
     def command(self) -> Array:
@@ -104,8 +108,8 @@ class State:
 
     @property
     def moving(self) -> Array:
-        """(N, 1) 1.0 when told to move, 0.0 when told to stand."""
-        return is_moving(self.xp, self.command)
+        """(N, 1) 1.0 when told to move or `alarmed`, 0.0 when it should stand."""
+        return self.xp.maximum(is_moving(self.xp, self.command), self.alarmed)
 
     @property
     def joint_offset(self) -> Array:

@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Mirror, Robot
-from sdr_os.tasks.machinery.interface import Block, Clock, History, LastAction, Reading, Reference
+from sdr_os.tasks.machinery.interface import (
+    Block,
+    Clock,
+    History,
+    LastAction,
+    Odometry,
+    Reading,
+    Reference,
+)
 from sdr_os.tasks.machinery.task import Task
 
 SENSOR_SIGNS = {"gyro": (-1, 1, -1), "gravity": (1, -1, 1)}
@@ -42,6 +50,8 @@ def find_mirror(task: Task) -> Mirror:
 def _mirror_block(task: Task, block: Block, joints: NDArray[np.float64]) -> NDArray[np.float64]:
     if isinstance(block, Clock):
         return _gait_sign(task.robot) * np.eye(2)
+    if isinstance(block, Odometry):
+        return np.diag(np.tile([1.0, -1.0, -1.0], len(block.seconds)))
     assert isinstance(block, Reading | History)
     steps = block.steps if isinstance(block, History) else 1
     return np.kron(np.eye(steps), _mirror_input(task, block.name, joints)).astype(np.float64)

@@ -17,10 +17,12 @@ from sdr_os.tasks.machinery.actions import Actions
 from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import TERRAIN, Course
 from sdr_os.tasks.machinery.interface import (
+    AnyBlock,
     Block,
     Clock,
+    Gait,
     History,
-    LastAction,
+    Odometry,
     PolicyInterface,
     Reading,
     Reference,
@@ -94,7 +96,7 @@ class Task:
     randomisation: Randomisation = field(default_factory=Randomisation)
     smoothing: float = 0.0
     """The share of the previous action that stays in the next one."""
-    stepping: Stepping | None = None
+    stepping: Stepping | Gait | None = None
     """A pattern that the actor corrects. It runs only if the actor has a `Clock`."""
     course: Course | None = None
     """None for level ground."""
@@ -170,7 +172,7 @@ class Task:
                 for name, command in self.commands.items()
                 if command.ramp_seconds and name in inputs
             },
-            blocks=self.actor,
+            blocks=self._blocks,
             default_targets=tuple(joint.default for joint in robot.joints),
             action_scale=actions.scales(robot),
             smoothing=self.smoothing,
@@ -186,6 +188,16 @@ class Task:
     wiring = interface
     """Its name in release 0.1.0."""
 
+    @property
+    def _has_clock(self) -> bool:
+        return any(isinstance(block, Clock) for block in self.actor)
+
+    @property
+    def _blocks(self) -> tuple[Block, ...]:
+        """Odometry measures a gait against its command, and is left out with either of those."""
+        has_gait = self._has_clock and "command" in self.commands
+        return tuple(each for each in self.actor if has_gait or not isinstance(each, Odometry))
+
     def _inputs(self) -> dict[str, tuple[float, ...]]:
         """Each raw input's value at rest."""
         own: dict[str, Command | Sensor] = {**self.commands, **self.sensors}
@@ -200,10 +212,14 @@ class Task:
         if not self.actor:
             raise InputError("the actor observes nothing.", 'Give it Reading(name="joint_pos").')
         names += ["joint_pos"] if self.actions.origin == "present" else []
+        if odometries := sum(isinstance(block, Odometry) for block in self._blocks):
+            if odometries > 1 or not {"gyro", "joint_pos"} <= known.keys():
+                raise InputError("an actor takes one Odometry, which needs gyro and joint_pos.")
+            names += ["gyro", "joint_pos"]
         return {name: known[name] for name in names}
 
     def _input_of(self, block: object) -> str | None:
-        if not isinstance(block, Reading | History | Clock | LastAction | ReferencePose):
+        if not isinstance(block, AnyBlock):
             raise InputError(
                 f"the observation '{getattr(block, '__name__', block)}' cannot be exported.",
                 "The actor takes blocks such as Reading. Put code in a Sensor, or in the critic.",
@@ -214,9 +230,9 @@ class Task:
             return block.name
         return "command" if isinstance(block, Clock) and "command" in self.commands else None
 
-    def _stepping(self) -> Stepping | None:
+    def _stepping(self) -> Stepping | Gait | None:
         """In units of this task's actions."""
-        if not (self.stepping and any(isinstance(block, Clock) for block in self.actor)):
+        if not (self.stepping and self._has_clock):
             return None
         if self.actions.origin == "present":
             fix = "Set stepping=None."

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sdr_os.api import Dynamics, Exam, InputError, Pose, Readings, Scene, Terrain
+from sdr_os.api import Dynamics, Engine, Exam, InputError, Pose, Readings, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.errors import suggest
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.sim import Sensors, standing_pose
+from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.sim.self_collision import leg_pairs
 from sdr_os.tasks.machinery.bodies import Tracked
 from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os.tasks.machinery.sensors import Sensor
@@ -19,8 +21,7 @@ from sdr_os.tasks.machinery.state import State, Term
 from sdr_os.tasks.machinery.task import OWN_TEST
 from sdr_os.tasks.machinery.validation import check_poses, tried
 
-SCREEN_STEP = 0.01
-PUSH_TIME = 1.0
+SCREEN_STEP, BULK_STEP = 0.01, 0.005
 
 Recording = dict[str, NDArray[Any]]
 """Every field of `Readings`, "targets" and each recorded term, as (steps, trials, ...)."""
@@ -41,15 +42,25 @@ class Trials:
     noise: Mapping[str, ArrayLike] = field(default_factory=dict)
     """By sensor, the half width of uniform noise: one for all, or (N,)."""
     push: NDArray[np.float64] | None = None
-    """(N, 3) added to the base's velocity after one second, in the frame of its heading."""
+    """(N, 3) added to the base's velocity, in the frame of its heading."""
+    push_times: ArrayLike = 1.0
+    """When, s: one time for all, or (N,). With (K, N) times and a push of (K, N, 3), K times."""
     terrain: Terrain | None = None
-    self_collision: bool = True
+    self_collision: bool | Literal["legs"] = True
+    """With "legs", only one leg with another."""
     bodies: tuple[str, ...] = ()
     """Those that recorded terms read. The task's own are there too, if the task is known."""
     record: Mapping[str, Term] = field(default_factory=dict)
     """Terms to evaluate after each step. Their state has no actions, phase or reference."""
     until: Callable[[Recording], bool] | None = None
     """Ends all trials early, given a step's readings."""
+    keep: tuple[str, ...] | None = None
+    """The readings to record. By default all, with the targets."""
+    rolling_friction: tuple[float, float] | None = None
+    """The ground's torsional and rolling friction, m. Such trials always run in MuJoCo."""
+    bulk: bool = False
+    """These are too many to wait for MuJoCo. They run in the compiled engine, in 5 ms steps,
+    unless the person named an engine."""
 
 
 def run_trials(exam: Exam, trials: Trials) -> Recording:
@@ -60,7 +71,7 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
     scene, dynamics = _scene(exam, trials, bodies), trials.dynamics or Dynamics.nominal(count)
     if len(dynamics.delay) != count:
         raise InputError(f"{count} trials have the dynamics of {len(dynamics.delay)} robots.")
-    engine, terms = exam.build_engine(scene), _Terms(exam, trials, scene, bodies)
+    engine, terms = _builder(exam, trials)(scene), _Terms(exam, trials, scene, bodies)
     arrays, dt = engine.arrays, scene.control_dt
     start = Pose(**{name: arrays.asarray(value) for name, value in vars(start).items()})
     engine.set_dynamics(dynamics)
@@ -69,6 +80,7 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
     imperfect, noise = Sensors(dynamics, NumpyArrays()), {**terms.noise, **trials.noise}
     frames, frame, memory = [], engine.readings.on_host(arrays), exam.controller.start(count)
     terms.begin(frame)
+    pushes = _pushes_by_step(trials, count, dt)
     for step in range(max(1, round(trials.seconds / dt))):
         asked = trials.commands(step * dt, frame) if callable(trials.commands) else trials.commands
         commands = terms.command(asked)
@@ -80,11 +92,12 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
             spread = np.reshape(width, (-1, 1)) * random.uniform(-1, 1, sensed[name].shape)
             sensed[name] = sensed[name] + spread
         targets, memory = exam.controller(sensed, memory)
-        if trials.push is not None and step == round(PUSH_TIME / dt):
-            engine.push(arrays.asarray(_by_heading(frame["base_quat"], trials.push)))
+        if step in pushes:
+            engine.push(arrays.asarray(_by_heading(frame["base_quat"], pushes[step])))
         engine.step(arrays.asarray(targets))
         frame = engine.readings.on_host(arrays)
-        frames.append({**frame, "targets": targets, **terms.record(frame)})
+        whole = {**frame, "targets": targets}
+        frames.append({name: whole[name] for name in trials.keep or whole} | terms.record(frame))
         if trials.until and trials.until(frame):
             break
     return {name: np.stack([each[name] for each in frames]) for name in frames[0]}
@@ -94,6 +107,20 @@ def heading(quat: NDArray[Any]) -> NDArray[np.float64]:
     """The angle from +x to where each base looks, seen from above."""
     w, x, y, z = quat.T
     return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
+
+
+def _pushes_by_step(trials: Trials, count: int, dt: float) -> dict[int, NDArray[np.float64]]:
+    if trials.push is None:
+        return {}
+    pushes = np.reshape(trials.push, (-1, *np.shape(trials.push)[-2:]))
+    steps = np.broadcast_to(np.rint(np.divide(trials.push_times, dt)), (len(pushes), count))
+    return {int(step): (pushes * (steps == step)[..., None]).sum(0) for step in np.unique(steps)}
+
+
+def _builder(exam: Exam, trials: Trials) -> Callable[[Scene], Engine]:
+    if trials.rolling_friction:
+        return MujocoEngine
+    return (trials.bulk and exam.build_bulk_engine) or exam.build_engine
 
 
 def _by_heading(quat: NDArray[Any], vector: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -121,19 +148,28 @@ def _start(exam: Exam, trials: Trials) -> Pose:
 
 
 def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
-    dt, exact = exam.controller.metadata["control_dt"], exam.stage != "screen"
-    training = None if exact or not exam.task else scene_for(exam.task, 1, 1)
+    dt, is_screen = exam.controller.metadata["control_dt"], exam.stage == "screen"
+    is_bulk = trials.bulk and exam.build_bulk_engine is not None
+    training = scene_for(exam.task, 1, 1) if is_screen and exam.task else None
+    step = SCREEN_STEP if is_screen else BULK_STEP if is_bulk else EXACT_STEP
+    exact, collisions = step == EXACT_STEP, training.collisions if training else None
+    own_pairs = bool(trials.self_collision) and (
+        training.self_collision if training else not is_screen
+    )
+    if trials.self_collision == "legs" and not is_screen:
+        own_pairs = leg_pairs(exam.robot)
     return Scene(
         robot=exam.robot,
         envs=len(trials.start.joint_pos),
         control_dt=dt,
-        substeps=max(1, round(dt / (EXACT_STEP if exact else SCREEN_STEP))),
+        substeps=max(1, round(dt / step)),
         exact=exact,
-        collisions=training.collisions if training else None,
-        self_collision=trials.self_collision and (training.self_collision if training else exact),
+        collisions="all" if step == BULK_STEP else collisions,
+        self_collision=own_pairs,
         bodies=bodies.carriers,
         terrain=trials.terrain,
         threads=exam.threads,
+        options={"rolling_friction": trials.rolling_friction} if trials.rolling_friction else {},
     )
 
 
