@@ -29,10 +29,8 @@ def follow(cli, page):
         assert outcome.status == (1 if words[0] == "eval" else 0), outcome.err
 
 
-@pytest.mark.parametrize(
-    "page",
-    ["your-task.md", "first-walk.md", pytest.param("randomisation.md", marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["first-walk.md", "your-task.md", "randomisation.md"])
 def test_the_tutorials_commands_work_when_cut_short(cli, page):
     Path("examples").symlink_to(ROOT / "examples")
     follow(cli, page)

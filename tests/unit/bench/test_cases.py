@@ -6,7 +6,7 @@ import pytest
 
 from sdr_os.conformance.script import ScriptedEnvironment
 from sdr_os.learning import objective, ppo
-from sdr_os.math.arrays import NumpyArrays
+from sdr_os.math.arrays import NumpyArrays, derive_seed
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os_bench import cases, roofline
@@ -85,7 +85,8 @@ def test_lost_observations_are_found(small, monkeypatch):
 def test_episodes_that_end_in_every_step_are_checked_too(small):
     case = cases.TaskStep(small)
     task = replace(case.plan.task, episode_seconds=case.plan.task.control_dt)
-    case.setup.environment = TaskEnvironment(task, case.setup.environment.engine, 0)
+    engine, seed = case.setup.environment.engine, derive_seed(case.plan.seed)
+    case.setup.environment = TaskEnvironment(task, engine, seed)
     assert wrong_parts(case) == []
     assert case.setup.environment.done.all()
 

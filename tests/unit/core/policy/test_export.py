@@ -20,8 +20,8 @@ from sdr_os.tasks.machinery.symmetry import find_mirror
 
 
 def lively(task, activation="relu"):
-    """An environment with exact sensors, and networks that answer strongly to what they see."""
-    exact = dict.fromkeys(("joint_zero", "gyro_bias", "imu_tilt"), (0, 0))
+    """Level ground, exact sensors, and networks that answer strongly to what they see."""
+    exact = dict.fromkeys(("joint_zero", "gyro_bias", "imu_tilt", "slope"), (0, 0))
     task = replace(task, randomisation=replace(task.randomisation, noise={}, **exact))
     environment = TaskEnvironment(task, MujocoEngine(scene_for(task, 4, 1)), seed=0)
     mirror = find_mirror(task) if "height" not in task.commands and task.robot.feet else None

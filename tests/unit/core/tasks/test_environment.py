@@ -19,9 +19,10 @@ from sdr_os.tasks import (
     walk_basic,
 )
 from sdr_os.tasks.machinery.environment import TaskEnvironment
-from sdr_os.tasks.machinery.gait import OVERREACH, WIDEN, Legs
+from sdr_os.tasks.machinery.legs import Legs
 from sdr_os.tasks.machinery.pipeline import Pipeline
 from sdr_os.tasks.machinery.scenes import scene_for
+from sdr_os.tasks.machinery.stepping import OVERREACH, WIDEN
 from sdr_os.tasks.machinery.symmetry import AsymmetricError, find_mirror
 
 ENVS = 6

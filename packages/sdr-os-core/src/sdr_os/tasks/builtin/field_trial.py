@@ -85,6 +85,7 @@ def imperfect(robot: Robot, random: np.random.Generator) -> Dynamics:
 
 def draw_commands(exam: Exam, random: np.random.Generator, legs: int) -> NDArray[np.float64]:
     """(legs, robots, 3) from the whole range. A part is often zero, and at times all are."""
-    commands = random.uniform(*command_range(exam), (legs, ROBOTS, 3))
+    lowest, highest = command_range(exam)
+    commands = random.uniform(lowest, highest, (legs, ROBOTS, 3))
     is_asked = (random.random(commands.shape) > 0.3) & (random.random((legs, ROBOTS, 1)) > 0.1)
     return np.asarray(commands * is_asked)

@@ -23,12 +23,9 @@ SECONDS = 5.0
 def walk_test(exam: Exam) -> Verdict:
     trials = with_real_motors(basic.plan_trials(exam))
     assert not callable(trials.commands)
-    recording = run_trials(
-        exam,
-        replace(
-            trials, self_collision="legs", push=trials.push * Proportions.of(exam.robot).agility
-        ),
-    )
+    assert trials.push is not None
+    push = trials.push * Proportions.of(exam.robot).agility
+    recording = run_trials(exam, replace(trials, self_collision="legs", push=push))
     commands = np.asarray(trials.commands["command"])
     verdict = basic.judge(exam, commands, recording)
     checks = [*verdict.checks, *care(exam, recording), *range_test(exam), *field_trial(exam)]
@@ -129,6 +126,6 @@ def costs(robot: Robot, commands: NDArray[np.float64], recording: Recording) -> 
     power = np.abs(recording["torque"] * recording["joint_vel"])[half:, fastest].sum(axis=1).mean()
     speed = np.linalg.norm(recording["base_vel"][half:, fastest, :2].mean(axis=0))
     return {
-        "cost of transport": float(power / (9.81 * robot.mass * max(speed, 1e-3))),
+        "cost of transport": float(power / (9.81 * robot.mass * max(float(speed), 1e-3))),
         "N m of peak torque": float(np.abs(recording["torque"]).max()),
     }

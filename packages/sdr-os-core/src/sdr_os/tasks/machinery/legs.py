@@ -77,4 +77,4 @@ class Legs:
         columns = np.zeros((model.nv, model.nv))
         for column, unit in zip(columns, np.eye(model.nv), strict=True):
             mujoco.mj_mulM(model, data, column, unit)
-        return columns[np.ix_(self._speeds, self._speeds)]
+        return np.asarray(columns[np.ix_(self._speeds, self._speeds)])
