@@ -20,12 +20,16 @@ from sdr_os.tasks.builtin.basic_test import stop_test
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-QUADRUPEDS = [
+MAKERS_FILES = [
     "go2/go2.urdf",
     "a1/urdf/a1.urdf",
     "anymal_c/urdf/anymal_c.urdf",
     "example-robot-data/robots/solo_description/robots/solo12.urdf",
+    "t1/T1_locomotion.urdf",
+    "phantomx_description/urdf/phantomx.urdf",
+    "m20/M20.urdf",
 ]
+Quadruped = runpy.run_path(ROOT / "tests/unit/core/robots/quadrupeds.py")["Quadruped"]
 
 
 def train(task="walk", **arguments):
@@ -77,7 +81,7 @@ def drive(model, policy, command, friction=0.0, **inputs):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_go2_passes_walks_on_the_makers_own_file_and_stops_safely(seed, makers_robots):
-    policy, model = train(seed=seed) / "policy.onnx", plain_model(makers_robots / QUADRUPEDS[0])
+    policy, model = train(seed=seed) / "policy.onnx", plain_model(makers_robots / MAKERS_FILES[0])
     for command in ([0, 0, 0], [1.0, 0, 0], [-0.5, 0, 0], [0, 0.4, 0], [0, 0, -0.8]):
         for friction in (0.0, 0.2):
             *velocity, height = drive(model, policy, command, friction)
@@ -96,21 +100,27 @@ def test_a_go2_passes_walks_on_the_makers_own_file_and_stops_safely(seed, makers
         assert stop_test(exam).passed
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("file", QUADRUPEDS)
-def test_makers_quadrupeds_pass_from_their_files(file, seed, makers_robots):
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("file", MAKERS_FILES)
+def test_makers_robots_pass_from_their_files(file, seed, makers_robots):
     train(robot=makers_robots / file, seed=seed)
 
 
 @pytest.mark.parametrize(("seed", "mass"), list(enumerate([2, 5, 12, 30, 60])))
 def test_generated_quadrupeds_pass(seed, mass):
-    generator = runpy.run_path(ROOT / "tests/unit/core/robots/quadrupeds.py")["Quadruped"]
-    generator.drawn(seed, mass=mass).write(Path("robot.urdf"))
+    Quadruped.drawn(seed, mass=mass).write(Path("robot.urdf"))
     train(robot="robot.urdf")
 
 
-def test_a_g1_passes():
-    train(robot="g1")
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_quadruped_with_slow_servos_passes(seed):
+    Quadruped(mass=0.6, leg_length=0.12, motor_speed=6).write(Path("robot.urdf"))
+    train(robot="robot.urdf", seed=seed)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_g1_passes(seed):
+    train(robot="g1", seed=seed)
 
 
 def test_a_go2_crosses_rough_ground():
@@ -118,8 +128,8 @@ def test_a_go2_crosses_rough_ground():
 
 
 def test_the_crouch_example_keeps_the_commanded_height(makers_robots):
-    policy = train(ROOT / "examples/tasks/crouch.py", steps=2_500_000) / "policy.onnx"
-    model = plain_model(makers_robots / QUADRUPEDS[0])
+    policy = train(ROOT / "examples/tasks/crouch.py", steps=8_000_000) / "policy.onnx"
+    model = plain_model(makers_robots / MAKERS_FILES[0])
     for wanted in (0.24, 0.32):
         assert drive(model, policy, [0.5, 0, 0], height=[wanted])[3] == pytest.approx(
             wanted, abs=0.02

@@ -29,6 +29,8 @@ class Quadruped:
     """Of the front and the hind legs: 1 points forward, -1 back, and 0 may do either."""
     strength: float = 0.45
     """The motors' torque, over weight times leg length."""
+    motor_speed: float | None = None
+    """In rad/s. By default it is fast enough to run."""
     scramble: int | None = None
     """Seeds nonsense names, the signs of the axes and the order of the file."""
 
@@ -91,7 +93,7 @@ class Quadruped:
             joint = add_joint(robot, self.name(part, leg), "revolute", parent, link, origin)
             SubElement(joint, "axis", xyz=words(sign * np.eye(3)[int(part != "roll")]))
             lower, upper = map(words, sorted(sign * np.array(limits)))
-            effort, speed = self.strength * mass * 9.81 * size, 18 / size**0.5
+            effort, speed = self.strength * mass * 9.81 * size, self.motor_speed or 18 / size**0.5
             SubElement(
                 joint,
                 "limit",
