@@ -2,13 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import sdr_os
+from sdr_os.config.sources import from_mapping
+from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.policy.policy import Policy
+from sdr_os.runs.receipt import Receipt
+from sdr_os.training.plan import from_config, make_plan
 
 RELEASED = Path(__file__).parents[1] / "fixtures/runs/0.1/walk"
 SOURCES = {
@@ -48,6 +53,31 @@ def test_a_released_policy_can_take_todays_test_and_start_a_new_run(released, ti
     result = sdr_os.train("walk", init_from=released, steps=1, settings=settings)
     assert "task_edition = 1" in (result.run / "config.toml").read_text()
     assert "field" not in conditions(result)
+
+
+def test_a_released_runs_settings_repeat_it_and_a_persons_own_get_todays_walk(released):
+    Path("config.toml").write_text('format_version = 1\ntask = "walk"')
+    plans = [make_plan([from_config(path / "config.toml")]) for path in (released, Path())]
+    assert [plan.settings.task_edition for plan in plans] == [1, 2]
+
+
+def test_a_released_run_keeps_its_verdict_while_it_is_resumed(released):
+    stored, seen = Receipt.read(released / "receipt.json").checks, []
+
+    def look(_progress):
+        seen.append(Policy.read(released / "policy.safetensors").header.checks)
+
+    sdr_os.resume(released, steps=128, progress=look)
+    assert seen[0] == stored
+
+
+def test_an_engine_without_todays_abilities_trains_the_first_edition(monkeypatch, caplog):
+    engines = installed().engines
+    narrow = replace(engines["mujoco"], abilities=frozenset())
+    monkeypatch.setitem(engines, "mujoco", narrow)
+    plan = make_plan([from_mapping({"task": "walk", "engine": "mujoco"}, "argument")])
+    assert plan.settings.task_edition == 1
+    assert "an easier test" in caplog.text
 
 
 def test_an_export_holds_the_verdict_and_warns_of_a_failure(released, walk_run, cli):

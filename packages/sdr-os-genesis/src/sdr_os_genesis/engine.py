@@ -110,17 +110,17 @@ class GenesisEngine:
         self._read_state()
 
     def _begin(self) -> None:
-        solver, schedule = self._solver, self._motors.delayed(self._targets)
+        schedule = self._motors.delayed(self._targets)
         self.readings.grounded.zero_()
         self.readings.self_contact.zero_()
         # A NaN must not reach the kernels, which turn positions into indices.
         self.readings.diverged[...] = self._contain(~_is_tame(schedule))
         self._schedule[...] = schedule.nan_to_num(0.0, 0.0, 0.0)
-        limits = self._motors.torque_range(solver.qvel[:, self._joint_vel])
-        solver.force_range[:, self._joint_vel] = torch.stack(limits, dim=2)
 
     def _drive(self, targets: Array) -> None:
         solver, joints = self._solver, self._joint_vel
+        lowest, highest = self._motors.torque_range(solver.qvel[:, joints])
+        solver.force_range[:, joints] = torch.stack([lowest, highest], dim=2)
         error = targets - solver.qpos[:, self._joint_pos]
         torque = self._kp * error - self._kd * solver.qvel[:, joints]
         solver.force[:, joints] = torque
@@ -128,7 +128,6 @@ class GenesisEngine:
             return
         # Genesis's own controller keeps long steps stable by integrating its damping implicitly.
         # It would do so at the torque limit too, where a motor has no damping.
-        lowest, highest = solver.force_range[:, joints].unbind(2)
         solver.use_controller(joints, (lowest < torque) & (torque < highest))
         solver.target[:, joints] = targets - solver.rest_qpos[self._joint_pos]
 

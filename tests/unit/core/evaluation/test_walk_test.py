@@ -68,6 +68,7 @@ def obeying(monkeypatch):
                 "gyro": done * [0, 0, 1],
                 "grounded": grounded,
                 "diverged": grounded * 0,
+                "self_contact": grounded * (trials.self_collision == "legs"),
             }
 
         monkeypatch.setattr(walk_test, "run_trials", run)
@@ -80,13 +81,14 @@ def obeying(monkeypatch):
 def test_an_offset_fails_gentle_commands_and_a_ceiling_fails_the_ends(obeying):
     obeying(lambda command: command + np.array([0.04, 0, 0]))
     assert figures(walk_test.range_test(exam())) == {
+        "legs collide": (0, 0),
         "gentle commands' error": pytest.approx((40, 30)),
         "error at the range's ends": pytest.approx((100 * 0.04 / 1.2, 15)),
     }
     obeying(lambda command: command.clip(-0.96, None))
-    assert [check.value for check in walk_test.range_test(exam())] == pytest.approx([0, 20])
+    assert [check.value for check in walk_test.range_test(exam())] == pytest.approx([0, 0, 20])
     obeying(lambda command: command, fallen=[7])
-    assert [check.passed for check in walk_test.range_test(exam())] == [True, False]
+    assert [check.passed for check in walk_test.range_test(exam())] == [False, True, False]
 
 
 def test_rubber_feet_turn_both_ways_with_real_motors(obeying):

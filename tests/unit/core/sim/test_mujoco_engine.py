@@ -7,6 +7,7 @@ import pytest
 from sdr_os.api import Dynamics, Scene, Terrain
 from sdr_os.math.arrays import NumpyArrays
 from sdr_os.math.rotations import local_gravity, to_local
+from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim import Motors, standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
@@ -110,6 +111,23 @@ def test_torque_falls_with_speed_only_on_a_motor_curve():
     lowest, highest = motors.torque_range(np.outer([0.5, 0.75, 0.75], np.full(12, 30.1)))
     assert highest[:, 0] == pytest.approx([23.7, 11.85, 23.7])
     assert lowest[:, 0] == pytest.approx([-23.7] * 3)
+
+
+@pytest.mark.parametrize("engine", ["mujoco", "jit"])
+def test_a_motor_curve_holds_a_joint_to_its_top_speed_within_a_control_step(engine):
+    go2 = find_robot("go2")
+    slow = [joint.model_copy(update={"velocity_limit": 8.0}) for joint in go2.joints]
+    robot = go2.model_copy(update={"joints": tuple(slow)})
+    engine = installed().engines[engine].create(scene(robot=robot, substeps=10), None)
+    engine.set_dynamics(replace(Dynamics.nominal(3), motor_curve=np.array([True, True, False])))
+    pose = standing_pose(robot, 3)
+    pose.base_pos[:, 2] = 10
+    engine.reset(ALL, pose)
+    speeds = [
+        abs(hold(engine, pose.joint_pos + 0.6 * (-1) ** (n // 5), 1).joint_vel) for n in range(20)
+    ]
+    limited, _, free = np.max(speeds, axis=(0, 2)) / 8
+    assert limited < 1.25 < 2 < free
 
 
 def test_rotations_agree_with_mujoco():

@@ -34,6 +34,16 @@ def test_every_combination_gets_every_seed_and_lists_keep_their_commas():
     assert names(sweep)[0].startswith("actor_8_8-gamma_0.9-seed7-")
 
 
+@pytest.mark.parametrize(("stored", "edition"), [("", 1), ("task_edition = 2", None)])
+def test_seeds_that_join_a_released_sweep_take_its_edition(stored, edition):
+    (first,) = sweep_of(task="walk").trials
+    first.folder.path.mkdir(parents=True)
+    first.folder.config.write_text(stored)
+    earlier, later = sweep_of(task="walk", seeds=2).trials
+    assert earlier.folder.path == first.folder.path
+    assert later.settings.get("task_edition") == edition
+
+
 def test_a_wider_sweep_finds_its_earlier_trials_and_a_changed_one_does_not():
     out = Path("sweep")
     (first,) = sweep_of("ppo.gamma=0.9", out=out).trials

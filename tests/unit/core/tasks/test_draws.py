@@ -1,12 +1,12 @@
 """What each random draw gives, over many environments."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
 
 from sdr_os.config.randomisation import RandomisationSettings
-from sdr_os.tasks import Command, Course, Randomisation, local_gravity, standing_pose, terms
+from sdr_os.tasks import Command, Course, Randomisation, local_gravity, standing_pose, terms, walk
 from sdr_os.tasks.machinery.commands import uniform_or_at_rest
 from sdr_os.tasks.machinery.course import TERRAIN
 
@@ -75,6 +75,20 @@ def test_commands_rest_in_part_and_in_whole(state_of):
     assert rests.mean(axis=0) == pytest.approx([0.6, 0.6], abs=0.03)
     assert rests.all(axis=1).mean() == pytest.approx(0.4, abs=0.03)
     assert_fills(drawn[~rests[:, 1], 1], -3, 0)
+
+
+def test_walks_commands_follow_a_changed_range_and_are_often_gentle_or_at_its_end(state_of, go2):
+    command = replace(
+        walk(go2).commands["command"],
+        ranges=((0, 2), (0, 0), (-1, 1)),
+        part_at_rest=0,
+        all_at_rest=0,
+    )
+    assert command.draw is None
+    forward, left, _ = uniform_or_at_rest(state_of(MANY), command).T
+    assert (forward.min() >= 0, forward.max(), left.any()) == (True, 2, False)
+    assert np.mean(forward == 2) == pytest.approx(command.bold / 2, abs=0.03)
+    assert np.mean(forward < 0.4) > command.gentle + 0.1
 
 
 def test_pushes_are_level_and_come_as_often_as_asked(state_of):

@@ -80,7 +80,8 @@ def test_a_mirrored_robot_sees_the_mirrored_observation(task):
     never_alarmed = odometry(task.robot).model_copy(update={"alarm_speed": 99})
     calm = replace(
         task,
-        actor=(*task.actor[:-1], never_alarmed, History(name="gyro", steps=2)),
+        actor=(*task.actor, History(name="gyro", steps=2)),
+        odometry=never_alarmed,
         randomisation=Randomisation(),
         stepping=None,
         commands={

@@ -68,5 +68,13 @@ def test_an_actor_without_a_clock_has_neither_gait_nor_odometry(go2):
     assert "odometry" not in {block.kind for block in interface.blocks}
 
 
+@pytest.mark.parametrize("name", ["gyro", "joint_pos"])
+def test_odometry_does_not_bring_back_a_sensor_that_the_actor_gave_up(go2, name):
+    task = walk(go2)
+    assert task.interface().blocks[-1] == task.odometry
+    actor = [block for block in task.actor if getattr(block, "name", None) != name]
+    assert name not in replace(task, actor=actor).interface().inputs
+
+
 def test_a_go2s_closest_feet_are_side_by_side(go2):
     assert foot_gap(go2) == pytest.approx(2 * abs(Legs(go2).place(go2.feet[0])[1]), rel=0.01)

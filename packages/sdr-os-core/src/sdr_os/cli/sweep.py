@@ -50,12 +50,13 @@ def sweep(
 ) -> None:
     """Train every combination of some settings. Run it again to finish what is missing."""
     from sdr_os.sweeps import cluster, entry, grid, local
+    from sdr_os.training.plan import from_config
 
     if ray and devices:
         raise InputError("--devices cannot go with --ray, which shares out the GPUs itself.")
     flags = {"task": task, "robot": robot, "backend": backend, "engine": engine}
     layers = [
-        sources.from_file(config) if config else [],
+        from_config(config),
         sources.from_environment(),
         sources.from_mapping(flags | {"learner": learner, "training.steps": steps}, "argument"),
     ]

@@ -36,7 +36,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         summary="The same over slopes, bumps and stairs, without sight",
         robot="go2",
         build=lazy("sdr_os.tasks:walk_rough"),
-        test=lazy("sdr_os.tasks.builtin.rough_test:rough_test"),
+        test=lazy("sdr_os.tasks.builtin.rough_test:rough_test_with_real_motors"),
         thread_safe=True,
         needs_terrain=True,
     )

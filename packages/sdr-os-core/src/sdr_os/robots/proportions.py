@@ -23,7 +23,7 @@ class Proportions:
     pace: float
     """For the speeds that are asked of the robot: a half for bipeds."""
     agility: float = 1.0
-    """For shoves: down to a half, for motors that are too slow to swing a leg at 1.2 m/s."""
+    """Below 1, down to a half, for motors that are too slow to swing a leg at 1.2 m/s."""
 
     @classmethod
     def of(cls, robot: Robot) -> Self:

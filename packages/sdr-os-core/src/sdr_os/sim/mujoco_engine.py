@@ -75,11 +75,12 @@ class MujocoEngine:
         self._read_records(envs)
 
     def step(self, targets: Array) -> None:
-        if self._has_curves:
-            self._limit_torque()
         control, records = self._motors.delayed(targets), self._records
         try:
-            self.batch.rollout(self._scene.substeps, control, record=list(records), out=records)
+            if self._has_curves:
+                self._follow_curves(control)
+            else:
+                self.batch.rollout(self._scene.substeps, control, record=list(records), out=records)
         except SimulationError as error:
             logger.debug("%s", error)
         self._flag_diverged()
@@ -98,9 +99,17 @@ class MujocoEngine:
         self._motors.history[...] = state["targets"]
         self._read_state(slice(None))
 
+    def _follow_curves(self, control: Array) -> None:
+        """Step by step, since a light leg gains several times its top speed in a control step."""
+        for substep in range(self._scene.substeps):
+            self._limit_torque()
+            found = self.batch.rollout(1, control[:, substep, None], record=list(self._records))
+            for name, record in self._records.items():
+                record[:, substep] = found[name][:, 0]
+
     def _limit_torque(self) -> None:
-        limits = self.batch.expand("actuator_forcerange")
-        limits[..., 0], limits[..., 1] = self._motors.torque_range(self.readings.joint_vel)
+        limits, speeds = self.batch.expand("actuator_forcerange"), self._qvel[:, self._joint_vel]
+        limits[..., 0], limits[..., 1] = self._motors.torque_range(speeds)
 
     def _flag_diverged(self) -> None:
         """MuJoCo raises nothing for a NaN: it counts a warning and jumps to its default pose."""

@@ -5,18 +5,22 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from sdr_os.api import InputError, Settings
 from sdr_os.config.resolve import check_names, in_force, resolve
+from sdr_os.config.settings import TASK_EDITION
 from sdr_os.config.sources import Layer, flatten, from_mapping, parse_assignments
+from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RUNS, RunFolder, as_name
 from sdr_os.runs.receipt import file_sha256
 from sdr_os.sweeps.trial import Trial
+from sdr_os.tasks.machinery.editions import KEY as EDITION
+from sdr_os.tasks.machinery.editions import edition_of
 from sdr_os.tasks.machinery.files import find_task
 from sdr_os.training.plan import MACHINE_SETTINGS, chosen_robot
 
@@ -85,7 +89,15 @@ def lay_out(layers: Sequence[Layer], axes: Axes, seeds: int | None, out: Path | 
         digest = _digest(settings, varied)
         name = "-".join(filter(None, [as_name("-".join(words)), f"seed{settings['seed']}", digest]))
         trials[digest] = Trial(RunFolder(earlier.get(digest, folder / name)), settings)
-    return Sweep(folder, list(trials.values()))
+    return Sweep(folder, _in_one_edition(list(trials.values())))
+
+
+def _in_one_edition(trials: list[Trial]) -> list[Trial]:
+    """Trials that join a sweep of an earlier release learn the same task as its own did."""
+    begun = [trial for trial in trials if trial.has_begun and EDITION not in trial.settings]
+    if all(edition_of(read_toml(trial.folder.config)) == TASK_EDITION for trial in begun):
+        return trials
+    return [replace(trial, settings={EDITION: 1, **trial.settings}) for trial in trials]
 
 
 def _split(text: str) -> list[str]:

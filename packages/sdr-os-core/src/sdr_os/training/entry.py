@@ -21,7 +21,7 @@ from sdr_os.runs.folder import RUNS, RunFolder, writing
 from sdr_os.runs.receipt import Receipt
 from sdr_os.training.loop import Progress, Trainer
 from sdr_os.training.place import Place
-from sdr_os.training.plan import FIRST_EDITION, MACHINE_SETTINGS, Plan, make_plan
+from sdr_os.training.plan import FIRST_EDITION, MACHINE_SETTINGS, Plan, from_config, make_plan
 from sdr_os.training.ranks import assembled, follow
 from sdr_os.training.records import write_beginning, write_config, write_ending
 from sdr_os.training.selection import rehearse_test
@@ -90,7 +90,7 @@ def train(
         with writing(Path(out), BEFORE_WRITING):
             RunFolder(Path(out)).require_vacant()
     plan = make_plan([
-        sources.from_file(Path(config)) if config else [],
+        from_config(Path(config) if config else None),
         sources.from_environment(),
         sources.from_mapping(settings or {}, "--set"),
         sources.from_mapping({**named, **numbers}, "argument"),
@@ -157,6 +157,9 @@ def resume(
         was_on = (checkpoint and checkpoint.header.engine) or resolve(in_force([stored])).engine
         is_moved = was_on != plan.engine.name
         checkpoint = checkpoint and _fitted(checkpoint, plan, is_moved)
+        if checkpoint and receipt and checkpoint.header.standing.best_steps == receipt.policy_steps:
+            # Release 0.1.0 kept the verdict only in the receipt.
+            checkpoint.header.standing.best_checks = receipt.checks
         with assembled(plan) as setup, stop_requests() as stop:
             folder.remove_partial_files()
             trainer = Trainer(setup, folder, checkpoint or _first_networks(setup), stop, started)

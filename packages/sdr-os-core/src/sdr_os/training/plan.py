@@ -20,13 +20,14 @@ from sdr_os.api import (
     TaskDescriptor,
 )
 from sdr_os.config.resolve import check_names, in_force, resolve, section_of
-from sdr_os.config.sources import Layer, from_mapping
+from sdr_os.config.sources import Layer, from_file, from_mapping
 from sdr_os.config.threads import thread_count
 from sdr_os.math.arrays import derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal, require_abilities
 from sdr_os.plugins.registry import installed
 from sdr_os.robots.lookup import find_robot
 from sdr_os.runs.checkpoints import latest_networks
+from sdr_os.runs.folder import RunFolder
 from sdr_os.tasks import Task
 from sdr_os.tasks.machinery import editions
 from sdr_os.tasks.machinery.files import find_task
@@ -170,6 +171,15 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         logger.warning("%s So this run has edition 1 of it, and an easier test.", error.cause)
         return plan
     return _with_able_engine(plan, layers)
+
+
+def from_config(path: Path | None) -> Layer:
+    """The layer of `--config`. A run's own file repeats that run, in its edition."""
+    if path is None:
+        return []
+    folder = RunFolder(path.parent)
+    is_stored = path == folder.config and folder.metrics.exists()
+    return (FIRST_EDITION if is_stored else []) + from_file(path)
 
 
 def _is_set(key: str, layers: Sequence[Layer]) -> bool:

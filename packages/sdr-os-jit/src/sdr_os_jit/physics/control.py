@@ -40,14 +40,14 @@ class Simulation:
         """One control step."""
         model, state, parameters = self.model, self.state, self.parameters
         earlier, later = self._delay(targets[:])
-        ranges = [self._torque_range(motor) for motor in range(len(model.driven))]
         self.readings.grounded[0] = 0.0
         if model.capsule_pairs:
             self.readings.self_contact[0] = 0.0
         for substep in each(substeps):
             goals = choose(as_number(substep) < parameters.delay[1], earlier, later)
             torques, damping = [0.0] * len(model.joints), [0.0] * len(model.joints)
-            for motor, (j, (low, high)) in enumerate(zip(model.driven, ranges, strict=True)):
+            for motor, j in enumerate(model.driven):
+                low, high = self._torque_range(motor)
                 error, kd = (
                     goals[motor] + parameters.zero[motor] - state.pos[j],
                     parameters.kd[motor],

@@ -55,10 +55,7 @@ def field_trial(exam: Exam) -> list[Check]:
         dynamics=imperfect(robot, random),
         commands=lambda time, _frame: {"command": commands[int(time / LEG_SECONDS + 1e-6)]},
         noise=SENSOR_NOISE,
-        push=np.dstack([np.cos(sides), np.sin(sides), 0 * sides])
-        * SHOVE
-        * size.command[0]
-        * size.agility,
+        push=np.dstack([np.cos(sides), np.sin(sides), 0 * sides]) * SHOVE * size.command[0],
         push_times=moments * LEGS_PER_SHOVE * LEG_SECONDS,
         self_collision=False,
         keep=("base_pos", "base_quat", "base_vel", "gyro", "grounded", "diverged"),

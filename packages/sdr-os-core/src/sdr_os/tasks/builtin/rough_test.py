@@ -26,9 +26,18 @@ TRIES, LEAST_CROSSED = 10, 9
 SPEED, TIME_ALLOWED = 0.6, 1.6
 """m/s; and the time for a crossing, as a multiple of what it takes at that speed."""
 APPROACH, LENGTH, RUN_OUT, LANE = 1.6, 4.4, 6.0, 4.0
+CROSSINGS = f"crossings in {TRIES} tries"
+ADVICE = (
+    "The feet may catch on the ground. Train on with a higher `training.budget`, or try a higher "
+    "`rewards.follow_gait`, or a higher `kp` in robot.toml."
+)
 
 
-def rough_test(exam: Exam) -> Verdict:
+def rough_test_with_real_motors(exam: Exam) -> Verdict:
+    return rough_test(exam, motor_curve=True)
+
+
+def rough_test(exam: Exam, *, motor_curve: bool = False) -> Verdict:
     robot, size = exam.robot, Proportions.of(exam.robot)
     random = np.random.default_rng(
         np.random.SeedSequence((exam.seed, 1), spawn_key=[2]).generate_state(1)[0]
@@ -57,6 +66,7 @@ def rough_test(exam: Exam) -> Verdict:
             Dynamics.nominal(count),
             delay=np.resize([0.0, 0.01, 0.02], count),
             joint_drag=np.resize([0.0, 1.0], count),
+            motor_curve=np.full(count, motor_curve),
         ),
         commands=steer,
         noise=SENSOR_NOISE,
@@ -71,10 +81,11 @@ def rough_test(exam: Exam) -> Verdict:
     sound = np.logical_and.accumulate(in_lane & ~is_down(robot, recording, height), axis=0)
     crossed = (sound & (place[..., 0] > finish)).any(axis=0).reshape(len(lanes), TRIES).sum(axis=1)
     checks = (
-        Check(f"crossings in {TRIES} tries", name, float(number), LEAST_CROSSED, at_least=True)
+        Check(CROSSINGS, name, float(number), LEAST_CROSSED, at_least=True)
         for name, number in zip(lanes, crossed, strict=True)
     )
-    return Verdict(tuple(checks), recording, {"Height above the ground, m": ["height"]})
+    charts = {"Height above the ground, m": ["height"]}
+    return Verdict(tuple(checks), recording, charts, advice={CROSSINGS: ADVICE})
 
 
 def draw_lanes(random: np.random.Generator) -> dict[str, terrain.Heights]:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from sdr_os.api import Array, Robot
 from sdr_os.tasks import (
     Actions,
@@ -19,10 +17,6 @@ from sdr_os.tasks import (
     terms,
 )
 from sdr_os.tasks.builtin.walk_basic import walk_basic
-
-GENTLE, FULL, STILL = 0.3, 0.25, 0.08
-"""The shares of commands that are drawn small, at the ends of the range, and zero."""
-PART_AT_REST = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +81,8 @@ def walk(robot: Robot) -> Task:
     task, size, style = walk_basic(robot), Proportions.of(robot), style_of(robot)
     lift, hz = style.lift * size.length, style.tempo * robot.gait_hz
     actor = [Clock(hz=hz) if isinstance(block, Clock) else block for block in task.actor]
-    if {"gyro", "joint_pos"} <= {*robot.sensors}:
-        actor.append(odometry(robot))
+    # Uniform draws are seldom gentle, and never at the end of the range.
+    command = replace(task.commands["command"], part_at_rest=0.3, gentle=0.24, bold=0.27)
     task = task.with_rewards(
         follow_gait=Reward(terms.follow_gait, 2.0, lift=lift, tolerance=1.3 * lift),
         scuff=Reward(terms.scuff, -2.5, clearance=0.7 * lift),
@@ -106,8 +100,9 @@ def walk(robot: Robot) -> Task:
     return replace(
         task,
         name="walk",
-        commands={"command": replace(task.commands["command"], draw=draw_command)},
+        commands={"command": command},
         actor=tuple(actor),
+        odometry=odometry(robot),
         critic={
             **task.critic,
             "lag": lambda state: state.memory("lag", 3),
@@ -136,21 +131,12 @@ def walk(robot: Robot) -> Task:
             slope=(0.0, 0.08),
             gyro_bias=(-0.03, 0.03),
             imu_tilt=(-0.03, 0.03),
-            push_speed=style.push * size.speed * size.pace * size.agility,
+            push_speed=style.push * size.speed * size.pace,
             push_seconds=2.7,
         ),
         episode_seconds=10.0,
         defaults={**task.defaults, **DEFAULTS, **style.defaults},
     )
-
-
-def draw_command(state: State) -> Array:
-    """Uniform draws are seldom gentle, and never at the end of the range."""
-    xp, (lowest, highest) = state.xp, state.constant(np.transpose(state.robot.command_range))
-    kind = state.uniform(1)
-    gain = xp.where(kind < GENTLE, 0.2, xp.where(kind > 1 - FULL, 2.0, 1.0)) * (kind > STILL)
-    drawn = state.uniform(3, lowest, highest) * gain * (state.uniform(3) > PART_AT_REST)
-    return xp.minimum(xp.maximum(drawn, lowest), highest)
 
 
 def balance(state: State) -> Array:

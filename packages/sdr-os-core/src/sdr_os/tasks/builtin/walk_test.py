@@ -23,9 +23,7 @@ SECONDS = 5.0
 def walk_test(exam: Exam) -> Verdict:
     trials = with_real_motors(basic.plan_trials(exam))
     assert not callable(trials.commands)
-    assert trials.push is not None
-    push = trials.push * Proportions.of(exam.robot).agility
-    recording = run_trials(exam, replace(trials, self_collision="legs", push=push))
+    recording = run_trials(exam, replace(trials, self_collision="legs"))
     commands = np.asarray(trials.commands["command"])
     verdict = basic.judge(exam, commands, recording)
     checks = [*verdict.checks, *care(exam, recording), *range_test(exam), *field_trial(exam)]
@@ -58,8 +56,13 @@ def care(exam: Exam, recording: Recording) -> list[Check]:
     return [
         Check("landing speed", "all three", landing_speed(robot, steady, dt), most, "m/s"),
         Check("targets beyond limits", "all three", max(0.0, beyond), 0.0, "rad"),
-        Check("legs collide", "all three", (recording["self_contact"] > 0).any(axis=0).sum(), 0),
+        Check("legs collide", "all three", collisions(recording), 0),
     ]
+
+
+def collisions(recording: Recording) -> int:
+    """How many trials have one."""
+    return int((recording["self_contact"] > 0).any(axis=0).sum())
 
 
 def landing_speed(robot: Robot, recording: Recording, dt: float) -> float:
@@ -77,8 +80,10 @@ def range_test(exam: Exam) -> list[Check]:
     commands = np.vstack([gentle, np.diag(lowest), np.diag(highest)])
     drags = {"screen": [0.0, 1.0], "test": [0.0], "confirmation": [1.0]}[exam.stage]
     trials = holding(exam, np.tile(commands, (len(drags), 1)), np.repeat(drags, len(commands)))
-    errors = shortfalls(exam, trials).reshape(len(drags), -1).max(axis=0)
+    recording = run_trials(exam, replace(trials, self_collision="legs"))
+    errors = shortfalls(exam, trials, recording).reshape(len(drags), -1).max(axis=0)
     return [
+        Check("legs collide", "range", collisions(recording), 0),
         Check(
             "gentle commands' error", "range", errors[: len(gentle)].max(), MOST_GENTLE_ERROR, "%"
         ),
@@ -94,7 +99,7 @@ def rubber_test(exam: Exam) -> list[Check]:
     command = np.clip([(0, 0, side * RUBBER_TURN * size.command[2])], *basic.command_range(exam))
     torsional, rolling = (each * size.length for each in RUBBER)
     trials = replace(holding(exam, command, np.ones(1)), rolling_friction=(torsional, rolling))
-    error = shortfalls(replace(exam, threads=1), trials)[0]
+    error = shortfalls(exam, trials, run_trials(replace(exam, threads=1), trials))[0]
     return [Check("turn error on rubber feet", "range", error, MOST_RUBBER_ERROR, "%")]
 
 
@@ -109,10 +114,10 @@ def holding(exam: Exam, commands: NDArray[np.float64], drags: NDArray[np.float64
     return with_real_motors(trials)
 
 
-def shortfalls(exam: Exam, trials: Trials) -> NDArray[np.float64]:
+def shortfalls(exam: Exam, trials: Trials, recording: Recording) -> NDArray[np.float64]:
     """By how many per cent each trial misses its command, along that command. A fall is 100."""
     assert not callable(trials.commands)
-    commands, recording = np.asarray(trials.commands["command"]), run_trials(exam, trials)
+    commands = np.asarray(trials.commands["command"])
     settling = round(basic.SETTLING / exam.controller.metadata["control_dt"])
     error = basic.motion(recording)[settling:].mean(axis=0) - commands
     share = np.abs((error * commands).sum(axis=1)) / np.maximum((commands**2).sum(axis=1), 1e-9)

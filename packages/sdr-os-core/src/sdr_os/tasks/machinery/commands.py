@@ -11,6 +11,8 @@ from sdr_os.tasks.machinery.state import State, Term
 EASING = 0.25
 """The time constant of a ramp's end, as a share of its length. A robot lags behind its command,
 and has to go on stepping until it has slowed down too."""
+GENTLE, BOLD = 0.2, 2.0
+"""Factors on how far a command is from rest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,10 @@ class Command:
     part_at_rest: float = 0.25
     """The chance that a part is drawn at rest."""
     all_at_rest: float = 0.1
+    gentle: float = 0.0
+    """The chance that it is drawn five times closer to rest."""
+    bold: float = 0.0
+    """The chance that it is drawn twice as far from rest, which is often the end of the range."""
     seconds: float = 4.0
     """How long one lasts, on average. Each episode starts with a new one."""
     ramp_seconds: float = 0.0
@@ -54,4 +60,9 @@ def uniform_or_at_rest(state: State, command: Command) -> Array:
     parts, (low, high) = len(command.rest), state.constant(np.transpose(command.ranges))
     rests = state.uniform(parts) < command.part_at_rest
     rests = rests | (state.uniform(1) < command.all_at_rest)
-    return state.xp.where(rests, state.constant(command.rest), state.uniform(parts, low, high))
+    xp, rest, drawn = state.xp, state.constant(command.rest), state.uniform(parts, low, high)
+    if command.gentle or command.bold:
+        kind = state.uniform(1)
+        gain = xp.where(kind < command.gentle, GENTLE, xp.where(kind > 1 - command.bold, BOLD, 1.0))
+        drawn = xp.minimum(xp.maximum(rest + gain * (drawn - rest), low), high)
+    return xp.where(rests, rest, drawn)

@@ -53,7 +53,7 @@ class Odometry(Section):
     """How far the base's motion is from the "command", as the legs and the gyro measure it.
 
     It gives forward, left and turn, as a quick average and as a slow average of that.
-    `odometry(robot)` makes one. It runs only if the actor has a `Clock`.
+    `odometry(robot)` makes one, for `Task.odometry`.
     """
 
     kind: Literal["odometry"] = "odometry"

@@ -38,7 +38,7 @@ def find_mirror(task: Task) -> Mirror:
         raise AsymmetricError("the reference motion has no mirror image")
     blocks = [
         actions if isinstance(block, LastAction) else _mirror_block(task, block, joints)
-        for block in task.actor
+        for block in task.interface().blocks
     ]
     edges = np.cumsum([0, *map(len, blocks)])
     observation = np.zeros((edges[-1], edges[-1]), dtype=np.float32)

@@ -65,6 +65,8 @@ class Task:
     robot: Robot
     actor: tuple[Block, ...]
     """What the policy observes."""
+    odometry: Odometry | None = None
+    """Observed as well, if the actor has a `Clock` and reads the gyro and the joints' positions."""
     critic: Mapping[str, Term] = field(default_factory=dict)
     """What only the critic sees as well, each of shape (N, columns)."""
     rewards: Mapping[str, Reward]
@@ -194,9 +196,11 @@ class Task:
 
     @property
     def _blocks(self) -> tuple[Block, ...]:
-        """Odometry measures a gait against its command, and is left out with either of those."""
-        has_gait = self._has_clock and "command" in self.commands
-        return tuple(each for each in self.actor if has_gait or not isinstance(each, Odometry))
+        """Odometry must not bring back an input that a person has taken from the actor."""
+        read = {self._input_of(block) for block in self.actor}
+        if self.odometry and self._has_clock and {"command", "gyro", "joint_pos"} <= read:
+            return (*self.actor, self.odometry)
+        return tuple(self.actor)
 
     def _inputs(self) -> dict[str, tuple[float, ...]]:
         """Each raw input's value at rest."""
@@ -212,10 +216,6 @@ class Task:
         if not self.actor:
             raise InputError("the actor observes nothing.", 'Give it Reading(name="joint_pos").')
         names += ["joint_pos"] if self.actions.origin == "present" else []
-        if odometries := sum(isinstance(block, Odometry) for block in self._blocks):
-            if odometries > 1 or not {"gyro", "joint_pos"} <= known.keys():
-                raise InputError("an actor takes one Odometry, which needs gyro and joint_pos.")
-            names += ["gyro", "joint_pos"]
         return {name: known[name] for name in names}
 
     def _input_of(self, block: object) -> str | None:
@@ -224,6 +224,8 @@ class Task:
                 f"the observation '{getattr(block, '__name__', block)}' cannot be exported.",
                 "The actor takes blocks such as Reading. Put code in a Sensor, or in the critic.",
             )
+        if isinstance(block, Odometry):
+            raise InputError("odometry is no part of `actor`.", "Write odometry=odometry(robot).")
         if isinstance(block, ReferencePose) and not isinstance(self.actions.origin, Reference):
             raise InputError("the actor sees a ReferencePose, and the actions have no Reference.")
         if isinstance(block, Reading | History):

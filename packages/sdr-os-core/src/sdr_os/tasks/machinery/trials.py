@@ -60,7 +60,7 @@ class Trials:
     """The ground's torsional and rolling friction, m. Such trials always run in MuJoCo."""
     bulk: bool = False
     """These are too many to wait for MuJoCo. They run in the compiled engine, in 5 ms steps,
-    unless the person named an engine."""
+    unless `eval` is given an engine."""
 
 
 def run_trials(exam: Exam, trials: Trials) -> Recording:
