@@ -113,21 +113,21 @@ def test_torque_falls_with_speed_only_on_a_motor_curve():
     assert lowest[:, 0] == pytest.approx([-23.7] * 3)
 
 
-@pytest.mark.parametrize("engine", ["mujoco", "jit"])
-def test_a_motor_curve_holds_a_joint_to_its_top_speed_within_a_control_step(engine):
+@pytest.mark.parametrize("name", ["mujoco", "jit"])
+def test_a_motor_curve_follows_the_speed_in_every_physics_step(name):
     go2 = find_robot("go2")
-    slow = [joint.model_copy(update={"velocity_limit": 8.0}) for joint in go2.joints]
-    robot = go2.model_copy(update={"joints": tuple(slow)})
-    engine = installed().engines[engine].create(scene(robot=robot, substeps=10), None)
-    engine.set_dynamics(replace(Dynamics.nominal(3), motor_curve=np.array([True, True, False])))
-    pose = standing_pose(robot, 3)
-    pose.base_pos[:, 2] = 10
-    engine.reset(ALL, pose)
-    speeds = [
-        abs(hold(engine, pose.joint_pos + 0.6 * (-1) ** (n // 5), 1).joint_vel) for n in range(20)
-    ]
-    limited, _, free = np.max(speeds, axis=(0, 2)) / 8
-    assert limited < 1.25 < 2 < free
+    slow = [joint.model_copy(update={"velocity_limit": 12.0}) for joint in go2.joints]
+    robot, speeds = go2.model_copy(update={"joints": tuple(slow)}), []
+    for substeps in (10, 1):
+        built = scene(robot=robot, substeps=substeps, control_dt=0.002 * substeps)
+        engine, pose = installed().engines[name].create(built, None), standing_pose(robot, 3)
+        engine.set_dynamics(replace(Dynamics.nominal(3), motor_curve=np.array([True, True, False])))
+        pose.base_pos[:, 2] = 10
+        engine.reset(ALL, pose)
+        speeds.append(hold(engine, pose.joint_pos + 0.6, 10 // substeps).joint_vel.copy())
+    assert speeds[0] == pytest.approx(speeds[1], abs=1e-3)
+    limited, _, free = abs(speeds[0]).max(axis=1)
+    assert limited < 1.1 * 12 < 0.8 * free
 
 
 def test_rotations_agree_with_mujoco():
