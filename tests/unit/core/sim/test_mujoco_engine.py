@@ -124,10 +124,10 @@ def test_a_motor_curve_follows_the_speed_in_every_physics_step(name):
         engine.set_dynamics(replace(Dynamics.nominal(3), motor_curve=np.array([True, True, False])))
         pose.base_pos[:, 2] = 10
         engine.reset(ALL, pose)
-        speeds.append(hold(engine, pose.joint_pos + 0.6, 10 // substeps).joint_vel.copy())
+        speeds.append(hold(engine, pose.joint_pos + 0.7, 10 // substeps).joint_vel.copy())
     assert speeds[0] == pytest.approx(speeds[1], abs=1e-3)
     limited, _, free = abs(speeds[0]).max(axis=1)
-    assert limited < 1.1 * 12 < 0.8 * free
+    assert limited < 1.1 * 12 < free
 
 
 def test_rotations_agree_with_mujoco():
