@@ -62,6 +62,8 @@ class PpoSettings(Section):
     """The first step size. It then follows `kl_target`."""
     kl_target: float = Field(default=0.025, gt=0)
     """The step size falls above twice this divergence and rises below half of it."""
+    anneal_after: int = Field(default=0, ge=0)
+    """Iterations after which `kl_target` shrinks, to a half at twice as many; 0 is never."""
     beta2: float = Field(default=0.97, gt=0, lt=1)
     """How much of Adam's mean squared gradient stays in each step."""
     realign_every: int = Field(default=2, ge=0)

@@ -100,7 +100,7 @@ class PpoLearner(ABC):
         deviation = xp.sqrt(self._over_ranks(xp.mean(centred * centred)))
         return centred / (deviation + 1e-8), advantages + values[:-1]
 
-    def _limit(self, own: Array, rate: Array) -> tuple[Array, Array, Array]:
+    def _limit(self, own: Array, adam: Adam) -> tuple[Array, Array, Array]:
         """The gradient to step along, the step size and the figures. `own` is this rank's gradient
         and then its figures, which travel together so that a step costs the ranks one message."""
         xp, settings, shared = self._xp, self._settings, self._over_ranks(own)
@@ -110,8 +110,15 @@ class PpoLearner(ABC):
             objective.limit_norm(xp, half, settings.max_grad_norm)
             for half in (flat[:edge], flat[edge:])
         ]
-        rate = objective.next_learning_rate(xp, rate, kl, settings.kl_target)
+        rate = objective.next_learning_rate(xp, adam.learning_rate, kl, self._kl_target(adam))
         return xp.concat(halves), rate, figures
+
+    def _kl_target(self, adam: Adam) -> Array | float:
+        """Late gradients are mostly noise. Steps of a fixed divergence would then wander off."""
+        target, after = self._settings.kl_target, self._settings.anneal_after
+        if not after:
+            return target
+        return target * self._xp.clip(after * self._steps / (adam.steps + 1), None, 1.0)
 
     def _realign(self) -> None:
         """Find new axes after the first update, and from then on as often as the settings say."""

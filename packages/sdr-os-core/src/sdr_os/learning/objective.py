@@ -73,7 +73,7 @@ def divergence(xp: Any, shift: Array, old_log_std: Array, log_std: Array) -> Arr
     return xp.sum(log_std - old_log_std + 0.5 * spread * xp.exp(-2 * log_std) - 0.5)
 
 
-def next_learning_rate(xp: Any, rate: Array, kl: Array, target: float) -> Array:
+def next_learning_rate(xp: Any, rate: Array, kl: Array, target: Array | float) -> Array:
     """Down by 1.5 above twice the target divergence, up by 1.5 below half of it."""
     rate = xp.where(kl > 2 * target, rate / 1.5, xp.where(kl < target / 2, rate * 1.5, rate))
     return xp.clip(rate, *LEARNING_RATES)

@@ -68,7 +68,7 @@ class Ppo(PpoLearner):
         gradients, (policy_loss, value_loss, means) = self.differentiate(loss, weights)
         kl = objective.divergence(xp, means - batch.means, old_log_std, weights[0])
         pieces = [xp.reshape(piece, (-1,)) for piece in (*gradients, policy_loss, value_loss, kl)]
-        gradient, rate, figures = self._limit(xp.concat(pieces), adam.learning_rate)
+        gradient, rate, figures = self._limit(xp.concat(pieces), adam)
         turning = partial(turn, xp, self._axes.shapes, directions)
         stepped = objective.adam_step(xp, adam, gradient, rate, settings.beta2, turning)
         return stepped, gradient, figures

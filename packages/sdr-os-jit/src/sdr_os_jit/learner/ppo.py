@@ -59,7 +59,7 @@ class JitPpo(PpoLearner):
         old_log_std, figures = self._networks.log_std, []
         for step in range(self._steps):
             own = self._gradient(step % self._settings.minibatches, old_log_std)
-            gradient, rate, row = self._limit(own, adam.learning_rate)
+            gradient, rate, row = self._limit(own, adam)
             self._optimiser.step(gradient, rate)
             self._gradients[step % kept] = gradient
             figures.append(row)

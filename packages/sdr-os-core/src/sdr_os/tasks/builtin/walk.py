@@ -60,13 +60,14 @@ TWO_LEGS = Style(
     push=1.15,
     pace_tolerance=0.08,
     pace_seconds=0.3,
-    defaults={"training.envs": 512},
+    defaults={"training.envs": 512, "ppo.gamma": 0.975, "ppo.gae_lambda": 0.9},
 )
 DEFAULTS = {
     "ppo.gae_lambda": 0.82,
     "training.averaging": 0.97,
     "ppo.entropy": 0.005,
     "ppo.kl_target": 0.02,
+    "ppo.anneal_after": 150,
     "training.screen_every": 22,
     "training.screen_limit": 1.0,
 }
