@@ -126,6 +126,12 @@ def fidget(state: State) -> Array:
 
 
 @symmetric
+def restless(state: State) -> Array:
+    """1 while the robot steps to catch itself, though it is told to stand."""
+    return state.alarmed[:, 0]
+
+
+@symmetric
 def alive(state: State) -> Array:
     """1, always."""
     return state.xp.ones_like(state.height)

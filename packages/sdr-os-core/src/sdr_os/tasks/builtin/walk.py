@@ -33,6 +33,7 @@ class Style:
     push: float
     pace_tolerance: float
     pace_seconds: float
+    weights: Mapping[str, float]
     defaults: Mapping[str, float]
 
 
@@ -44,6 +45,7 @@ MANY_LEGS = Style(
     push=1.15,
     pace_tolerance=0.06,
     pace_seconds=0.5,
+    weights={"crowding": -3.0, "restless": 0.0},
     defaults={
         "training.envs": 768,
         "training.horizon": 16,
@@ -55,12 +57,18 @@ MANY_LEGS = Style(
 TWO_LEGS = Style(
     tempo=1.2,
     lift=0.08,
-    feedback=(1.2, 1.2, 0.0, 0.0, 0.0, -6.0),
+    feedback=(1.2, 1.2, 0.0, -1.0, -1.0, -6.0),
     foot_gap=0.85,
     push=1.15,
     pace_tolerance=0.08,
     pace_seconds=0.3,
-    defaults={"training.envs": 512, "ppo.gamma": 0.975, "ppo.gae_lambda": 0.9},
+    weights={},
+    defaults={
+        "training.envs": 512,
+        "ppo.gamma": 0.975,
+        "ppo.gae_lambda": 0.9,
+        "training.screen_limit": 1.15,
+    },
 )
 DEFAULTS = {
     "ppo.gae_lambda": 0.82,
@@ -94,10 +102,11 @@ def walk(robot: Robot) -> Task:
             seconds=style.pace_seconds,
         ),
         stamp=Reward(terms.stamp, -3.3 / size.length, height=0.02 * size.length),
-        crowding=Reward(terms.crowding, -3.0, distance=style.foot_gap * foot_gap(robot)),
+        crowding=Reward(terms.crowding, -15.0, distance=style.foot_gap * foot_gap(robot)),
+        restless=Reward(terms.restless, -1.5),
         jerk=Reward(terms.jerk, -0.15),
         failure=Reward(terms.failure, -400.0),
-    ).reweighted(tilt=-20.0, posture=-0.1, alive=2.0)
+    ).reweighted(tilt=-20.0, posture=-0.1, alive=2.0, **style.weights)
     return replace(
         task,
         name="walk",
