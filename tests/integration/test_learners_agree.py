@@ -113,6 +113,22 @@ def test_rsl_rl_agrees_with_our_ppo_on_one_update(monkeypatch, symmetry):
         assert np.abs(mine[name] - reference[name]).sum() <= 0.01 * change, name
 
 
+@pytest.mark.parametrize("learner", ["jit", "torch", "mlx"])
+def test_a_late_update_aims_at_a_smaller_divergence(learner):
+    """The target is so wide that the step size rises, until annealing narrows it."""
+    settings = {"training.horizon": HORIZON, "ppo.kl_target": 100, "ppo.anneal_after": 1}
+    given = choose(learner)
+    subject = Subject(given["backend"], learner=learner, settings=given | settings)
+    environment, plan, rates = ScriptedEnvironment(NumpyArrays()), subject.plan, []
+    networks = environment.networks("relu", mirrored=True)
+    rollout = Collector(environment, networks, HORIZON).collect(networks, seed=1)
+    for steps in (0, 1e12):
+        each = plan.learner.create(environment, networks, plan.settings, subject.device)
+        each.load_state(each.state() | {"steps": np.full(1, steps, np.float32)})
+        rates.append(each.learn(rollout, seed=1)["learning_rate"])
+    assert rates[0] > plan.settings.ppo.learning_rate > rates[1]
+
+
 @pytest.fixture(scope="module")
 def train(tiny, tmp_path_factory):
     def train(learner, steps, **options):

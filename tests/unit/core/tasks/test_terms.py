@@ -130,6 +130,12 @@ def test_only_feet_that_sink_near_the_ground_stamp(state_of):
     assert terms.stamp(state).item() == pytest.approx(1.0, abs=1e-4)
 
 
+def test_a_robot_is_restless_only_while_it_catches_itself(state_of):
+    walking, shoved = state_of(command=(1, 0, 0)), state_of()
+    shoved.alarmed[...] = 1
+    assert (terms.restless(walking).item(), terms.restless(shoved).item()) == (0, 1)
+
+
 def test_crowding_is_measured_over_the_ground(state_of):
     feet = [(0, 0, 0), (0.03, 0.04, 0.5), (1, 0, 0), (1, 1, 0)]
     assert terms.crowding(state_of(foot_pos=feet), distance=0.2).item() == pytest.approx(0.75)
