@@ -39,6 +39,13 @@ def test_slower_motors_get_a_slower_gait_and_narrower_commands():
     assert ["too slow for any gait" in each for each in said] == [False, False, True]
 
 
+@pytest.mark.parametrize(("length", "factor"), [(0.6, 1), (0.426, 1), (0.388, 1.205), (0.25, 1.5)])
+def test_short_legs_are_stiffer_than_a_scaled_go2s(length, factor):
+    robot, _ = imported(Quadruped(mass=8, leg_length=length).urdf())
+    scaled = 25 * (8 / 15.019) * (length / 0.426)
+    assert robot.per_joint("kp") == pytest.approx(factor * scaled, rel=0.01)
+
+
 def test_an_inertia_far_too_large_for_its_link_is_replaced_and_listed(urdf):
     named(urdf, "FL_knee_link", "inertial/inertia").attrib.update(ixx="1", iyy="1", izz="1")
     robot, notes = imported(urdf)

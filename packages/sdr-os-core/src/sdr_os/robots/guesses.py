@@ -79,7 +79,15 @@ def kp(build: Build, holds_balance: bool, gearing: float = 1.0) -> float:
     """A biped's ankles must be stiffer than the inverted pendulum above them, or it topples."""
     if holds_balance:
         return 1.25 * build.leverage
-    return 25.0 * build.torque * min(3.0, math.sqrt(gearing))
+    return 25.0 * build.torque * max(smallness(build), min(3.0, math.sqrt(gearing)))
+
+
+def smallness(build: Build) -> float:
+    """Factor on the stiffness of legs shorter than a Go2's.
+
+    Delay does not shrink with the robot, so a small one must hold more of a trip by its joints.
+    """
+    return min(1.5, max(1.0, build.time**-4)) if build.legs else 1.0
 
 
 def kd(build: Build, kp: float, gearing: float = 1.0) -> float:
