@@ -40,6 +40,11 @@ def test_diagonal_feet_rise_together_and_stride_further_when_told_to_go_faster(g
     assert not np.ptp(played(walk(go2), (0, 0, 0)), axis=0).any()
 
 
+@pytest.mark.parametrize(("gait_hz", "substeps"), [(2.5, 2), (2.9, 4)])
+def test_a_quick_gait_trains_on_finer_physics(go2, gait_hz, substeps):
+    assert walk(go2.model_copy(update={"gait_hz": gait_hz})).substeps == substeps
+
+
 def test_targets_stay_within_the_joints_limits(go2):
     lowest, highest = go2.per_joint("limits").T
     targets = played(walk(go2), (30, 30, 30), seconds=20)

@@ -340,6 +340,15 @@ def exam_of(task, controller, known=True):
     )
 
 
+@pytest.mark.parametrize(("in_training", "in_screens"), [(1, 2), (4, 4), (10, 4)])
+def test_a_screen_follows_finer_training_physics_down_to_5_ms(bare, in_training, in_screens):
+    task, scenes = replace(bare, substeps=in_training), []
+    exam = exam_of(task, exported(task, start(task))[1])
+    noting = replace(exam, build_engine=lambda x: scenes.append(x) or exam.build_engine(x))
+    run_trials(noting, Trials(seconds=0.02, start=standing_pose(task.robot, 1)))
+    assert [(x.substeps, x.all_shapes_collide) for x in scenes] == [(in_screens, False)]
+
+
 @pytest.mark.parametrize("origin", ["present", "reference"])
 def test_the_exported_file_in_trials_acts_as_training_does(bare, origin):
     task = replace(

@@ -79,6 +79,8 @@ DEFAULTS = {
     "training.screen_every": 22,
     "training.screen_limit": 1.0,
 }
+STEPS_PER_CYCLE = 30
+"""With fewer physics steps to a gait cycle, a policy walks faster in the test than in training."""
 
 
 def style_of(robot: Robot) -> Style:
@@ -90,6 +92,7 @@ def walk(robot: Robot) -> Task:
     task, size, style = walk_basic(robot), Proportions.of(robot), style_of(robot)
     lift, hz = style.lift * size.length, style.tempo * robot.gait_hz
     actor = [Clock(hz=hz) if isinstance(block, Clock) else block for block in task.actor]
+    is_coarse = task.substeps / task.control_dt < STEPS_PER_CYCLE * hz
     # Uniform draws are seldom gentle, and never at the end of the range.
     command = replace(task.commands["command"], part_at_rest=0.3, gentle=0.24, bold=0.27)
     task = task.with_rewards(
@@ -122,6 +125,7 @@ def walk(robot: Robot) -> Task:
         actions=Actions(),
         stepping=gait(robot, lift, hz, style.feedback),
         smoothing=0.4,
+        substeps=task.substeps * (2 if is_coarse else 1),
         reward_floor=None,
         collisions="all",
         terminations={**task.terminations, "grounded": terms.grounded},

@@ -152,6 +152,8 @@ def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
     is_bulk = trials.bulk and exam.build_bulk_engine is not None
     training = scene_for(exam.task, 1, 1) if is_screen and exam.task else None
     step = SCREEN_STEP if is_screen else BULK_STEP if is_bulk else EXACT_STEP
+    if training:
+        step = min(step, max(BULK_STEP, training.control_dt / training.substeps))
     exact, collisions = step == EXACT_STEP, training.collisions if training else None
     own_pairs = bool(trials.self_collision) and (
         training.self_collision if training else not is_screen
@@ -164,7 +166,7 @@ def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
         control_dt=dt,
         substeps=max(1, round(dt / step)),
         exact=exact,
-        collisions="all" if step == BULK_STEP else collisions,
+        collisions="all" if is_bulk and not is_screen else collisions,
         self_collision=own_pairs,
         bodies=bodies.carriers,
         terrain=trials.terrain,
