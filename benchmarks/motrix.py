@@ -1,6 +1,6 @@
 """MotrixSim's step beside MuJoCo's bare batch call, as `sdr-os bench target physics` times ours.
 
-    pip install motrixsim && python benchmarks/motrix.py
+    pip install motrixsim==0.10.1 && python benchmarks/motrix.py
 
 It is no engine of ours, so it gets the nominal Go2, and nothing but its own `step` is timed.
 """
