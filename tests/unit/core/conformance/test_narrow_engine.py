@@ -74,9 +74,10 @@ def test_it_passes_the_kit_and_the_checks_of_abilities_are_skipped():
     ["balance", *(pytest.param(name, marks=pytest.mark.slow) for name in ("walk", "walk-rough"))],
 )
 def test_it_teaches_a_learner_what_the_reference_does(task, tiny):
+    """It lacks what today's walking tasks need, so it gets their first edition unasked."""
     states = []
-    for engine in ("narrow", "mujoco"):
-        given = tiny | {"task": task, "backend": "cpu", "engine": engine}
+    for own in ({"engine": "narrow"}, {"engine": "mujoco", "task_edition": 1}):
+        given = tiny | {"task": task, "backend": "cpu"} | own
         setup = Setup(make_plan([from_mapping(given, "argument")]))
         learner = setup.learner(setup.new_networks())
         learner.iterate(seed=0)
