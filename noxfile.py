@@ -34,7 +34,8 @@ OWN_SESSION = {
     "browser": ["tests/integration/gateway"],
     "genesis": ["tests/unit/genesis", "tests/integration/test_genesis.py"],
     "installation": ["tests/integration/test_installation.py"],
-    "walk": ["tests/integration/test_walking.py"],
+    "ptx": ["tests/unit/cuda/test_ptx.py"],
+    "walk": ["tests/integration/test_walking.py", "tests/integration/test_robot_loop.py"],
 }
 SLOW_TOO = ("-m", "")
 
@@ -211,9 +212,16 @@ def tensorboard(session: nox.Session) -> None:
 @nox.session
 def slow(session: nox.Session) -> None:
     """Slow tests that have no other session: plugins installed, torchrun, Ray and the like."""
-    install(session, EVERYTHING, ["lint", "ptxas", "test"])
+    install(session, EVERYTHING, ["lint", "test"])
     elsewhere = [f"--ignore={path}" for paths in OWN_SESSION.values() for path in paths]
     pytest(session, "tests", "-m", "slow", *elsewhere)
+
+
+@nox.session
+def ptx(session: nox.Session) -> None:
+    """NVIDIA's assembler accepts the kernels of every built-in robot and task. Needs no GPU."""
+    install(session, ["cuda"], ["ptxas", "test"])
+    pytest(session, *SLOW_TOO, *OWN_SESSION["ptx"])
 
 
 @nox.session
