@@ -26,6 +26,8 @@ class Style:
     tempo: float
     """Factor on the robot's `gait_hz`. Short steps land softly, and catch a shove sooner."""
     lift: float
+    clearance: float
+    """The share of `lift` below which a swinging foot scuffs. Higher steps tip a robot sooner."""
     feedback: tuple[float, ...]
     """From the odometry to the stride: at once, to step under a shove, and slowly, to keep pace."""
     foot_gap: float
@@ -40,23 +42,35 @@ class Style:
 MANY_LEGS = Style(
     tempo=1.24,
     lift=0.06,
+    clearance=0.5,
     feedback=(0.0, 0.4, 0.0, -3.9, -3.9, -6.0),
     foot_gap=0.6,
     push=1.15,
     pace_tolerance=0.06,
     pace_seconds=0.5,
-    weights={"crowding": -3.0, "restless": 0.0},
+    weights={
+        "keep_pace": 3.5,
+        "hold_pace": 7.0,
+        "scuff": -4.0,
+        "crowding": -3.0,
+        "restless": 0.0,
+        "failure": -600.0,
+    },
     defaults={
         "training.envs": 768,
         "training.horizon": 16,
-        "ppo.gamma": 0.97,
+        # A shorter view learns sooner, but falls more often and drifts into walking too fast.
+        "ppo.gamma": 0.98,
+        "ppo.gae_lambda": 0.88,
+        "ppo.entropy": 0.009,
         "ppo.learning_rate": 0.003,
-        "network.initial_std": 0.4,
+        "network.initial_std": 0.28,
     },
 )
 TWO_LEGS = Style(
     tempo=1.2,
     lift=0.08,
+    clearance=0.7,
     feedback=(1.2, 1.2, 0.0, -1.0, -1.0, -6.0),
     foot_gap=0.85,
     push=1.15,
@@ -67,13 +81,12 @@ TWO_LEGS = Style(
         "training.envs": 512,
         "ppo.gamma": 0.975,
         "ppo.gae_lambda": 0.9,
+        "ppo.entropy": 0.005,
         "training.screen_limit": 1.15,
     },
 )
 DEFAULTS = {
-    "ppo.gae_lambda": 0.82,
     "training.averaging": 0.97,
-    "ppo.entropy": 0.005,
     "ppo.kl_target": 0.02,
     "ppo.anneal_after": 150,
     "training.screen_every": 22,
@@ -97,7 +110,7 @@ def walk(robot: Robot) -> Task:
     command = replace(task.commands["command"], part_at_rest=0.3, gentle=0.24, bold=0.27)
     task = task.with_rewards(
         follow_gait=Reward(terms.follow_gait, 2.0, lift=lift, tolerance=1.3 * lift),
-        scuff=Reward(terms.scuff, -2.5, clearance=0.7 * lift),
+        scuff=Reward(terms.scuff, -2.5, clearance=style.clearance * lift),
         hold_pace=Reward(
             terms.hold_pace,
             5.5,
