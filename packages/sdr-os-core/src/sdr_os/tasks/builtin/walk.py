@@ -53,7 +53,7 @@ MANY_LEGS = Style(
         "hold_pace": 7.0,
         "scuff": -4.0,
         "crowding": -3.0,
-        "restless": 0.0,
+        "restless": -0.75,
         "failure": -600.0,
     },
     defaults={
