@@ -129,7 +129,7 @@ def test_a_hopeful_confirmation_gives_the_same_verdict(strain):
             met.wait()
         return Verdict((Check("error", exam.stage, strain + exam.seed / 100, 1.0),))
 
-    task = replace(installed().tasks["walk"], test=examine)
+    task = replace(installed().tasks["walk-basic"], test=examine)
     examiner, verdicts = Examiner(task, None, installed().engines["mujoco"], threads=2), []
     for hopeful in (False, True):
         verdicts.append(examiner.confirm(None, 7, hopeful))

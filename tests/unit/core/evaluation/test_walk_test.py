@@ -91,6 +91,16 @@ def test_an_offset_fails_gentle_commands_and_a_ceiling_fails_the_ends(obeying):
     assert [check.passed for check in walk_test.range_test(exam())] == [False, True, False]
 
 
+def test_failing_fast_skips_the_later_hurdles_and_changes_no_figure(monkeypatch):
+    monkeypatch.setattr(field_trial, "ROBOTS", 2)
+    whole, hasty = (
+        walk_test.walk_test(replace(exam("screen"), fail_fast=fail_fast)).checks
+        for fail_fast in (False, True)
+    )
+    assert hasty == whole[: len(hasty)]
+    assert {check.condition for check in whole[len(hasty) :]} == {"range", "field"}
+
+
 def test_rubber_feet_turn_both_ways_with_real_motors(obeying):
     asked = obeying(lambda command: command * 0.625)
     checks = [walk_test.rubber_test(exam(stage))[0] for stage in ("test", "confirmation")]

@@ -69,3 +69,16 @@ def test_own_aims_keep_the_latest_policy_that_passes(search, settings, kept):
         settings, screen=[0.5, 0.8, 0.8], test=[0.5, 0.8, 1.1], confirmation=[0.5, 0.8]
     )
     assert (standing.passed, standing.best_steps) == (True, kept)
+
+
+def test_a_run_that_never_passes_ends_with_the_whole_test(balance_run, monkeypatch):
+    def examine(examiner, _controller, stage, _seed=0):
+        first = Check("first", stage, 0.5 if stage == "screen" else 2.0, 1.0)
+        return Verdict((first,) if examiner.fail_fast else (first, Check("last", stage, 0.5, 1.0)))
+
+    monkeypatch.setattr(Examiner, "run", examine)
+    plan = make_plan([from_mapping({"task": "balance"}, "test")])
+    selector = Selector(plan, RunFolder(Path()), Selection(), None)
+    selector.consider(Policy.read(balance_run / "policy.safetensors").networks, Tally())
+    assert [check.name for check in selector.selection.latest] == ["first"]
+    assert [check.name for check in selector.conclude().checks] == ["first", "last"]

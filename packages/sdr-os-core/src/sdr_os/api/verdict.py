@@ -50,6 +50,8 @@ class Exam:
     task's own sensors, and what collides in a screen."""
     build_bulk_engine: Callable[[Scene], Engine] | None = None
     """A faster engine, for hurdles that take hundreds of trials; None to use `build_engine`."""
+    fail_fast: bool = False
+    """Only a pass is of use, so the test may end as soon as one of its checks has failed."""
 
 
 @dataclass(frozen=True)

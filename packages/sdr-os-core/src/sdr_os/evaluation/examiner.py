@@ -40,6 +40,7 @@ class Examiner:
     """The task that the policies were trained on, if it is at hand."""
     bulk: EngineDescriptor | None = None
     """Takes the trials that are too many for `engine`, where it can."""
+    fail_fast: bool = False
 
     def run(self, controller: Controller, stage: Stage, seed: int = 0) -> Verdict:
         exam = Exam(
@@ -51,6 +52,7 @@ class Examiner:
             threads=self.threads,
             task=self.learnt,
             build_bulk_engine=self._build_bulk if self.bulk else None,
+            fail_fast=self.fail_fast,
         )
         return vetted(self.task.test(exam))
 

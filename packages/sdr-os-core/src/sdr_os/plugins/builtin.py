@@ -29,7 +29,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         robot="go2",
         build=lazy("sdr_os.tasks:walk"),
         test=lazy("sdr_os.tasks.builtin.walk_test:walk_test"),
-        thread_safe=True,
+        # Not side by side: a first test often fails early, and would wait for its confirmation.
     )
     yield TaskDescriptor(
         name="walk-rough",

@@ -63,6 +63,7 @@ class Selector:
         is_changed = is_task_file(plan.settings.task) or bool(plan.settings.rewards)
         self._own_aims = is_changed and not plan.task.metadata.get(OWN_TEST)
         self._verdict: Verdict | None = None
+        """The best policy's, if it is whole. A test that fails during training may end early."""
         self._hopeful = True
         """A run's first test mostly passes. After one has failed, the next often does too."""
         self._examiner, self._screener = examiners(plan)
@@ -80,11 +81,12 @@ class Selector:
         ready = screen.strain <= min(NEAR, limit + 0.01 * selection.near_misses)
         verdict = None
         if ready and (better or self._own_aims or not selection.passed):
-            verdict = self._examiner.confirm(controller, self._seed(tally.steps), self._hopeful)
+            examiner = replace(self._examiner, fail_fast=True)
+            verdict = examiner.confirm(controller, self._seed(tally.steps), self._hopeful)
             self._hopeful = verdict.passed
         passed = verdict is not None and verdict.passed
         if passed or (better and not selection.passed):
-            self.best, self._verdict = networks, verdict
+            self.best, self._verdict = networks, verdict if passed else None
             selection.best_score, selection.best_steps = score, tally.steps
             selection.passed, selection.best_checks = passed, verdict.checks if verdict else ()
             self._store(networks)

@@ -26,11 +26,15 @@ def walk_test(exam: Exam) -> Verdict:
     recording = run_trials(exam, replace(trials, self_collision="legs"))
     commands = np.asarray(trials.commands["command"])
     verdict = basic.judge(exam, commands, recording)
-    checks = [*verdict.checks, *care(exam, recording), *range_test(exam), *field_trial(exam)]
+    checks, hurdles = [*verdict.checks, *care(exam, recording)], [range_test, field_trial]
     if exam.stage != "screen":
-        checks += rubber_test(exam)
+        hurdles.append(rubber_test)
     if exam.stage == "confirmation":
-        checks.append(basic.stop_test(exam, with_real_motors(basic.plan_stops(exam))))
+        hurdles.append(stop_test)
+    for hurdle in hurdles:
+        if exam.fail_fast and not all(check.passed for check in checks):
+            break
+        checks += hurdle(exam)
     return replace(
         verdict,
         checks=tuple(checks),
@@ -101,6 +105,10 @@ def rubber_test(exam: Exam) -> list[Check]:
     trials = replace(holding(exam, command, np.ones(1)), rolling_friction=(torsional, rolling))
     error = shortfalls(exam, trials, run_trials(replace(exam, threads=1), trials))[0]
     return [Check("turn error on rubber feet", "range", error, MOST_RUBBER_ERROR, "%")]
+
+
+def stop_test(exam: Exam) -> list[Check]:
+    return [basic.stop_test(exam, with_real_motors(basic.plan_stops(exam)))]
 
 
 def holding(exam: Exam, commands: NDArray[np.float64], drags: NDArray[np.float64]) -> Trials:
