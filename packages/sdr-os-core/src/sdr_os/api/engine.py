@@ -45,6 +45,9 @@ class Terrain:
     """(X, Y), m."""
     cell: float
     """Distance between grid points, m."""
+    vertical_faces: bool = False
+    """Each height is the level top of a square column around its grid point, as stairs are.
+    Otherwise the ground slopes from one point to the next."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from sdr_os.api.engine import Engine, Scene
+from sdr_os.api.engine import Engine, Scene, Terrain
 from sdr_os.api.robot import Robot
 
 Stage = Literal["screen", "test", "confirmation"]
@@ -101,6 +101,10 @@ class Verdict:
     """For the report: measurements that have no limit, by title."""
     advice: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
     """By a check's name: why it usually fails, and what to try."""
+    worst_trial: int | None = field(default=None, compare=False, kw_only=True)
+    """The trial of the trace that a replay shows if the test failed."""
+    terrain: Terrain | None = field(default=None, compare=False, kw_only=True)
+    """The ground on which the trace was recorded; None if it was level."""
     is_stored: bool = field(default=False, compare=False)
     """Read from a run's receipt, and not measured now."""
 
