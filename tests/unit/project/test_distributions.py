@@ -38,7 +38,9 @@ def test_siblings_depend_on_each_other_by_ranges_that_hold(members, project):
 def test_each_distribution_stands_alone(members, project, root):
     for name, member in members.items():
         folder = root / "packages" / name
-        assert member["requires-python"] == project["project"]["requires-python"]
+        pythons = project["project"]["requires-python"]
+        on_robots = name == "sdr-os-deploy"
+        assert member["requires-python"] == pythons.replace("3.11", "3.10" if on_robots else "3.11")
         assert (folder / "LICENSE").read_text() == (root / "LICENSE").read_text()
         assert any(folder.glob("src/*/py.typed")), name
 

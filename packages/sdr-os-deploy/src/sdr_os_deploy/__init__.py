@@ -1,0 +1,1 @@
+"""Runs exported SDR_OS policies on a robot."""
