@@ -31,9 +31,10 @@ Ability = Literal[
     "link_mass",
     "centre_of_mass",
     "slope",
+    "vertical_faces",
 ]
-"""What only some engines can do: the velocities of a `Pose`, and the fields of `Scene` and
-`Dynamics` with these names. "gains" stands for `kp` and `kd`, and "bodies" also promises that a
+"""What only some engines can do: the velocities of a `Pose`, and the fields of `Scene`, `Terrain`
+and `Dynamics` with these names. "gains" stands for `kp` and `kd`, and "bodies" also promises that a
 reset renews the readings of feet, bodies, torques and contacts."""
 
 
@@ -93,6 +94,7 @@ class Scene:
             "collisions": self.all_shapes_collide != self.exact,
             "self_collision": bool(self.self_collision),
             "bodies": bool(self.bodies),
+            "vertical_faces": bool(self.terrain and self.terrain.vertical_faces),
         }
         return frozenset(name for name, used in uses.items() if used)
 

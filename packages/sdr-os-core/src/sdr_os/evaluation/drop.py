@@ -11,7 +11,7 @@ from sdr_os.api.engine import EXACT_STEP
 from sdr_os.robots.guesses import least_armature
 from sdr_os.robots.notes import listed
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.sim.mujoco_scene import GROUND
+from sdr_os.sim.ground import GROUND
 
 SECONDS = 3.0
 DROP = 0.03

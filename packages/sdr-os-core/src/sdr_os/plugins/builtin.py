@@ -57,6 +57,23 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         thread_safe=True,
         needs_terrain=True,
     )
+    skills = {
+        "get-up": "Stand up from any way of lying",
+        "pose": "Hold a commanded height, roll, pitch and yaw, with the feet in place",
+        "jump": "Jump to a commanded height, and land on the spot",
+        "run": "Follow commands at up to twice the speed of walking, and stop",
+        "stairs": "Climb and descend stairs, with a scan of the ground's height",
+    }
+    for name, summary in skills.items():
+        module = name.replace("-", "_")
+        yield TaskDescriptor(
+            name=name,
+            summary=summary,
+            robot="go2",
+            build=lazy(f"sdr_os.tasks.builtin.{module}:{module}"),
+            test=lazy(f"sdr_os.tasks.builtin.{module}_test:{module}_test"),
+            needs_terrain=name == "stairs",
+        )
     yield TaskDescriptor(
         name="balance",
         summary="Keep a pole upright; solved in seconds, for trying an installation",

@@ -4,12 +4,12 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Dynamics, Robot, Scene, Terrain
+from sdr_os.api import Dynamics, Robot, Scene
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
+from sdr_os.sim.ground import GROUND, add_ground, ground_shapes
 from sdr_os.sim.model import meets_ground, scene_model
 from sdr_os.sim.self_collision import FRICTION, colliding_pairs
 
-GROUND = "sdr_os/ground"
 OWN_PAIR = "sdr_os/pair_"
 """How the name of each pair starts that `Scene.self_collision` adds."""
 # A contact sensor's parameters: what it reports, how it reduces several contacts, how many.
@@ -41,7 +41,7 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     _choose_collisions(spec, scene)
     _add_motion_sensors(spec, scene)
     _add_contact_sensors(spec, scene)
-    _add_ground(spec, scene.terrain)
+    add_ground(spec, scene.terrain)
     if rolling := scene.options.get("rolling_friction"):
         _resist_rolling(spec, *rolling)
     for joint in robot.joints:
@@ -61,7 +61,7 @@ def varied_fields(model: mujoco.MjModel, robot: Robot, dynamics: Dynamics) -> di
     fields["opt.gravity"] = rows(model.opt.gravity)
     if np.any(dynamics.slope):
         fields["opt.gravity"] = gravity(dynamics, float(np.linalg.norm(model.opt.gravity)))
-    fields["geom_friction"][:, model.geom(GROUND).id, 0] = dynamics.friction
+    fields["geom_friction"][:, ground_shapes(model), 0] = dynamics.friction[:, None]
     joints = [model.joint(name).id for name in robot.joint_names]
     dofs, links = model.jnt_dofadr[joints], model.jnt_bodyid[joints]
     for name, figure in (("dof_frictionloss", "friction"), ("dof_damping", "damping")):
@@ -137,25 +137,10 @@ def _choose_collisions(spec: mujoco.MjSpec, scene: Scene) -> None:
         pair.friction[:2] = FRICTION
 
 
-def _add_ground(spec: mujoco.MjSpec, terrain: Terrain | None) -> None:
-    # Priority makes the ground's friction the contact's, whatever the robot's shapes say.
-    ground = spec.worldbody.add_geom(name=GROUND, contype=0, conaffinity=1, priority=100)
-    if terrain is None:
-        ground.type, ground.size = mujoco.mjtGeom.mjGEOM_PLANE, (0, 0, 1)
-        return
-    heights = terrain.heights
-    half_x, half_y = (np.array(heights.shape) - 1) * terrain.cell / 2
-    size = (half_x, half_y, max(float(np.ptp(heights)), 1e-6), 1.0)
-    field = spec.add_hfield(name=GROUND, nrow=heights.shape[1], ncol=heights.shape[0], size=size)
-    field.userdata = heights.T.ravel()
-    ground.type, ground.hfieldname = mujoco.mjtGeom.mjGEOM_HFIELD, GROUND
-    ground.pos = (0, 0, heights.min())
-
-
 def _resist_rolling(spec: mujoco.MjSpec, torsional: float, rolling: float) -> None:
     """With the friction cone that makers' models of rubber feet use."""
-    ground = spec.geom(GROUND)
-    ground.condim, ground.friction[1:] = 6, (torsional, rolling)
+    for ground in (geom for geom in spec.geoms if geom.name.startswith(GROUND)):
+        ground.condim, ground.friction[1:] = 6, (torsional, rolling)
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
 
 
@@ -170,14 +155,16 @@ def _add_motion_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
 
 
 def _add_contact_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
-    robot = scene.robot
+    robot, ground = scene.robot, (mujoco.mjtObj.mjOBJ_GEOM, GROUND)
+    if scene.terrain and scene.terrain.vertical_faces:
+        ground = (mujoco.mjtObj.mjOBJ_BODY, spec.worldbody.name)
 
     def add_contact(parameters: tuple[int, ...], body: str = "", *, ground_only: bool) -> None:
         sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=parameters)
         if body:
             sensor.objtype, sensor.objname = mujoco.mjtObj.mjOBJ_BODY, body
         if ground_only and scene.self_collision:
-            sensor.reftype, sensor.refname = mujoco.mjtObj.mjOBJ_GEOM, GROUND
+            sensor.reftype, sensor.refname = ground
 
     for foot in robot.feet:
         add_contact(NET_FORCE, foot.body, ground_only=True)

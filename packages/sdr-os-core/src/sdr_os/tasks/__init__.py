@@ -8,6 +8,7 @@ from sdr_os.tasks.machinery.bodies import Body
 from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import Course
 from sdr_os.tasks.machinery.editions import by_edition
+from sdr_os.tasks.machinery.falls import fallen_poses
 from sdr_os.tasks.machinery.gait import gait
 from sdr_os.tasks.machinery.interface import (
     Clock,
@@ -16,11 +17,13 @@ from sdr_os.tasks.machinery.interface import (
     Reading,
     Reference,
     ReferencePose,
+    Trigger,
 )
 from sdr_os.tasks.machinery.legs import foot_gap
 from sdr_os.tasks.machinery.odometer import odometry
 from sdr_os.tasks.machinery.pipeline import STANDING
 from sdr_os.tasks.machinery.randomisation import Randomisation
+from sdr_os.tasks.machinery.reach import can_reach
 from sdr_os.tasks.machinery.sensors import SENSOR_NOISE, Sensor
 from sdr_os.tasks.machinery.state import State
 from sdr_os.tasks.machinery.stepping import stepping
@@ -60,7 +63,10 @@ __all__ = [
     "State",
     "Task",
     "Trials",
+    "Trigger",
     "balance",
+    "can_reach",
+    "fallen_poses",
     "foot_gap",
     "gait",
     "heading",

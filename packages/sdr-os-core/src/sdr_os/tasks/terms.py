@@ -218,3 +218,39 @@ def dropped(state: State, pose: Pose, height: float = 0.3) -> Pose:
         base_quat=turn / state.xp.sqrt(state.xp.sum(turn**2, axis=1, keepdims=True)),
         joint_pos=state.uniform(len(state.robot.joints), lowest, highest),
     )
+
+
+def one_of(state: State, pose: Pose, poses: Pose, share: float = 1.0) -> Pose:
+    """A start: any row of `poses`, such as `fallen_poses` gives, in this share of the episodes."""
+    xp, (draw, chance) = state.xp, state.xp.unstack(state.uniform(2), axis=1)
+    row = xp.astype(draw * (len(poses.joint_pos) - 0.01), xp.int64)
+    drawn = {
+        name: xp.where(
+            chance[:, None] < share, xp.take(state.constant(rows), row, axis=0), getattr(pose, name)
+        )
+        for name, rows in vars(poses).items()
+        if rows.size
+    }
+    return replace(pose, **drawn)
+
+
+@symmetric
+def impact(state: State, gentle: float = 2.0) -> Array:
+    """How far the base's acceleration in this step exceeds `gentle`, in g."""
+    xp, before = state.xp, state.memory("world_velocity", 3)
+    change = xp.sqrt(xp.sum((state.world_velocity - before) ** 2, axis=1))
+    before[...] = state.world_velocity
+    return xp.clip(change / (9.81 * state.dt) - gentle, 0.0, None)
+
+
+@symmetric
+def overload(state: State, share: float = 0.7) -> Array:
+    """How far the motors' torques exceed this share of their limits, as shares of those."""
+    use = state.xp.abs(state.torque) / state.constant(state.robot.per_joint("effort_limit"))
+    return state.xp.sum(state.xp.clip(use - share, 0.0, None), axis=1)
+
+
+@symmetric
+def self_contact(state: State) -> Array:
+    """Two of the robot's own parts touch. That takes `self_collision`."""
+    return state.self_contact > 0

@@ -12,6 +12,8 @@ from sdr_os.tasks import Course, Proportions
 SLOPE_DEGREES, BUMP_HEIGHT, STAIR_HEIGHT = 15.0, 0.05, 0.08
 CELL = 0.04
 """The grid's spacing, which is also the depth of a stair's face."""
+STEP_HEIGHT, STEP_CELL = 0.15, 0.075
+"""Of stairs with vertical faces, and their grid's spacing."""
 
 Heights = NDArray[np.float64]
 """A strip of ground: (X, 1), or (X, Y) where it varies across."""
@@ -82,3 +84,22 @@ def playground(robot: Robot) -> Terrain:
     behind = [level(1.5), bumps(np.random.default_rng(0), 4.0, columns)]
     behind.append(np.zeros((sum(map(len, ahead)) - sum(map(len, behind)), 1)))
     return for_robot(join([*behind[::-1], *ahead], columns), robot)
+
+
+def flight(height: float, tread: int, steps: int, landing: int) -> Heights:
+    """Up `steps` of this height, over a landing and down. Depths are in cells of `STEP_CELL`."""
+    rise = height * np.arange(1, steps).repeat(tread)
+    return np.c_[[*rise, *[height * steps] * landing, *rise[::-1]]]
+
+
+def with_vertical_faces(heights: Heights, robot: Robot) -> Terrain:
+    """The ground in cells of `STEP_CELL`, shrunk for a robot with shorter legs than a Go2's."""
+    size = Proportions.of(robot).length
+    return Terrain((heights * size).astype(np.float32), STEP_CELL * size, vertical_faces=True)
+
+
+def stair_playground(robot: Robot) -> Terrain:
+    """Ground to drive on: level around the origin, with a flight of full steps ahead."""
+    steps, heights = flight(STEP_HEIGHT, tread=4, steps=5, landing=18), np.zeros((180, 180))
+    heights[112 : 112 + len(steps), 68:112] = steps
+    return with_vertical_faces(heights, robot)

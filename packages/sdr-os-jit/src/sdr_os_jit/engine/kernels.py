@@ -8,6 +8,7 @@ from sdr_os.api import Pose, Readings
 from sdr_os.api.engine import WILDEST_STATE
 from sdr_os_jit.arrays.library import JitArrays
 from sdr_os_jit.compiler.graph import Scalar
+from sdr_os_jit.physics.columns import Columns
 from sdr_os_jit.physics.control import Simulation
 from sdr_os_jit.physics.ground import Grid, Plane
 from sdr_os_jit.physics.model import Model
@@ -42,7 +43,8 @@ def compiled(
 
 def advance(robot: Simulation, targets: Any, substeps: Scalar, figures: Any, heights: Any) -> None:
     dt, *grid = figures
-    ground = Grid(heights, *grid) if robot.model.on_terrain else Plane()
+    terrain = Columns if robot.model.vertical_faces else Grid
+    ground = terrain(heights, *grid) if robot.model.on_terrain else Plane()
     robot.advance(targets, ground, dt, substeps)
 
 

@@ -6,7 +6,8 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Scene
-from sdr_os.sim.mujoco_scene import GROUND, OWN_PAIR
+from sdr_os.sim.ground import GROUND
+from sdr_os.sim.mujoco_scene import OWN_PAIR
 from sdr_os_jit.engine.capsules import colliding_capsules
 from sdr_os_jit.engine.translation import KINDS, Geom, colliding_geoms
 from sdr_os_jit.physics.constraints import SOLIMP, SOLREF

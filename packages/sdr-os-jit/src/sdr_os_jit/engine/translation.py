@@ -69,6 +69,7 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
         capsule_pairs=capsule_pairs,
         implicit=_implicit(source.opt),
         on_terrain=scene.terrain is not None,
+        vertical_faces="vertical_faces" in scene.needs,
         turns=turns,
     )
 

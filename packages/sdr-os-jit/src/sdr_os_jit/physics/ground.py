@@ -65,26 +65,27 @@ class Grid:
             others.append(Touch(where(is_outside, ball.radius - length(gap), NO_TOUCH), unit(gap)))
         # Over a stair's edge the ball is nearer to the face's plane than to the face itself.
         below = self._cell(u, v).gap(u, v, z)
-        first = _choose(z > height, Touch(ball.radius - length(below), unit(below, normal)), first)
+        first = choose_touch(z > height, Touch(ball.radius - length(below), unit(below, normal)), first)
         others.append(first)
         for other in others[:-1]:
-            first = _choose(other.depth > first.depth, other, first)
+            first = choose_touch(other.depth > first.depth, other, first)
         second = Touch(NO_TOUCH, Z)
         for other in others:
             is_new = dot(other.normal, first.normal) < SAME_FACE
-            second = _choose(is_new & (other.depth > second.depth), other, second)
+            second = choose_touch(is_new & (other.depth > second.depth), other, second)
         return [first, second]
 
     def tangent(self, _ball: Ball, normal: Vector) -> Vector:
         return unit((normal[2], 0.0, -normal[0]), otherwise=X)
 
-    def _cell(self, u: Scalar, v: Scalar) -> "_Cell":
+    def height(self, row: Scalar, column: Scalar) -> Scalar:
         """Beyond the grid's edge, the ground carries on at the edge's height."""
+        index = clip(row, 0.0, self.rows - 1) * self.columns + clip(column, 0.0, self.columns - 1)
+        return look_up(self.heights, index, self.rows * self.columns)
+
+    def _cell(self, u: Scalar, v: Scalar) -> "_Cell":
         u, v = floor(u), floor(v)
-        rows = [clip(each, 0.0, self.rows - 1) * self.columns for each in (u, u + 1)]
-        columns = [clip(each, 0.0, self.columns - 1) for each in (v, v + 1)]
-        size = self.rows * self.columns
-        corners = [look_up(self.heights, row + column, size) for row in rows for column in columns]
+        corners = [self.height(row, column) for row in (u, u + 1) for column in (v, v + 1)]
         return _Cell(u, v, corners, self.cell)
 
 
@@ -114,7 +115,7 @@ class _Cell:
         return [*level, z - self.surface(foot_u, foot_v)[0]]
 
 
-def _choose(mask: Scalar, yes: Touch, no: Touch) -> Touch:
+def choose_touch(mask: Scalar, yes: Touch, no: Touch) -> Touch:
     return Touch(where(mask, yes.depth, no.depth), choose(mask, yes.normal, no.normal))
 
 

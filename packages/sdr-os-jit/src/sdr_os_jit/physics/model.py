@@ -79,6 +79,7 @@ class Model:
     implicit: Literal["nothing", "friction", "friction and motors"]
     """Whose damping is integrated implicitly."""
     on_terrain: bool
+    vertical_faces: bool
     turns: int
     """The most Newton turns in a step."""
 

@@ -25,7 +25,10 @@ from sdr_os.tasks.machinery.validation import (
 
 ENDINGS = ("episodes", "failures", "diverged")
 """The statistics that are counts."""
-DERIVED = ("gravity", "velocity", "height", "foot_height", "phase", "alarmed", "reference")
+DERIVED = (
+    *("gravity", "velocity", "height", "foot_height"),
+    *("phase", "alarmed", "reference", "triggered", "trigger_time"),
+)
 REPORTED = (
     *("torque", "foot_pos", "foot_force", "grounded", "self_contact"),
     *("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"),
@@ -233,6 +236,8 @@ class TaskEnvironment:
         if pipeline.phase_column is not None:
             state.phase[...] = memory[:, pipeline.phase_column]
         state.alarmed[...] = pipeline.is_alarmed(memory)
+        if pipeline.timer:
+            state.triggered[...], state.trigger_time[...] = pipeline.timer.progress(memory)
         if isinstance(pipeline.interface.origin, Reference):
             state.reference[...] = pipeline.origin(memory)
 

@@ -49,6 +49,20 @@ class ReferencePose(Section):
     scale: float = 1.0
 
 
+class Trigger(Section):
+    """A command of one part that sets off a move, such as a jump, by turning non-zero.
+
+    The move lasts `seconds`, whatever the command does meanwhile. The actor sees the value that
+    set it off, and `marks` columns that rise and fall in turn as it goes on; at other times, zeros.
+    """
+
+    kind: Literal["trigger"] = "trigger"
+    name: str
+    seconds: float = Field(gt=0)
+    marks: int = Field(default=16, ge=2, le=100)
+    scale: float = 1.0
+
+
 class Odometry(Section):
     """How far the base's motion is from the "command", as the legs and the gyro measure it.
 
@@ -73,7 +87,7 @@ class Odometry(Section):
     scale: float = 1.0
 
 
-AnyBlock = Reading | History | Clock | LastAction | ReferencePose | Odometry
+AnyBlock = Reading | History | Clock | LastAction | ReferencePose | Trigger | Odometry
 Block = Annotated[AnyBlock, Field(discriminator="kind")]
 
 
@@ -145,6 +159,8 @@ class PolicyInterface(Section):
             return len(self.inputs[block.name]) * (block.steps if block.kind == "history" else 1)
         if isinstance(block, Clock):
             return 2
+        if isinstance(block, Trigger):
+            return 1 + block.marks
         if isinstance(block, Odometry):
             return 3 * len(block.seconds)
         return len(self.action_scale if isinstance(block, LastAction) else self.default_targets)

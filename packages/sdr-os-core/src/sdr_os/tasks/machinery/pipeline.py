@@ -21,9 +21,11 @@ from sdr_os.tasks.machinery.interface import (
     Reference,
     ReferencePose,
     Stepping,
+    Trigger,
 )
 from sdr_os.tasks.machinery.odometer import Odometer
 from sdr_os.tasks.machinery.patterns import pattern_for
+from sdr_os.tasks.machinery.timer import Timer
 
 ACTION_LIMIT = 4.0
 STANDING = 0.01
@@ -52,6 +54,7 @@ class Pipeline:
         }
         self._memories = []
         self._odometer: Odometer | None = None
+        self.timer: Timer | None = None
         for block in interface.blocks:
             if isinstance(block, Clock):
                 self.phase_column = self.state_size
@@ -60,6 +63,9 @@ class Pipeline:
                 self._odometer = Odometer(block, interface.control_dt, xp, constant)
                 size = self._odometer.size
                 self._odometry = slice(self.state_size, self.state_size + size)
+            if isinstance(block, Trigger):
+                self.timer = Timer(block, self.state_size, interface.control_dt, xp, constant)
+                size = Timer.SIZE
             self._memories.append(self._reserve(size))
         scales = [block.scale for block in interface.blocks for _ in range(interface.width(block))]
         self.observation_size = len(scales)
@@ -107,6 +113,9 @@ class Pipeline:
                 case Odometry():
                     seen.append(measured[:, : self.interface.width(block)])
                     kept.append(measured)
+                case Trigger(name=name) if self.timer:
+                    kept.append(self.timer.advance(offsets[name], state[:, columns]))
+                    seen.append(self.timer.observe(kept[-1]))
                 case Clock(hz=hz):
                     angle = state[:, columns] * math.tau
                     seen += [xp.sin(angle) * moving, xp.cos(angle) * moving]

@@ -66,6 +66,8 @@ class State:
         """(N, 3) which way is down in the base's frame; on a randomised slope, into the ground."""
         self.velocity = arrays.zeros(envs, 3)
         """(N, 3) of the base, in its own frame."""
+        self.world_velocity = readings.base_vel
+        """(N, 3) of the base, in the world."""
         self.height = arrays.zeros(envs)
         """(N,) of the base above the ground."""
         self.joint_pos = readings.joint_pos
@@ -98,6 +100,10 @@ class State:
         """(N, J) the pose of the actions' `Reference` in this step; zero without one."""
         self.phase = arrays.zeros(envs)
         """(N,) of the gait clock, from 0 to 1."""
+        self.triggered = arrays.zeros(envs)
+        """(N,) the value that set off the actor's `Trigger`, while its move lasts; or else 0."""
+        self.trigger_time = arrays.zeros(envs)
+        """(N,) seconds since then; or else 0."""
         self.alarmed = arrays.zeros(envs, 1)
         """(N, 1) 1.0 while the actor's `Odometry` has it step to catch a shove."""
 

@@ -12,6 +12,7 @@ from sdr_os.tasks.machinery.interface import (
     Odometry,
     Reading,
     Reference,
+    Trigger,
 )
 from sdr_os.tasks.machinery.task import Task
 
@@ -52,6 +53,8 @@ def _mirror_block(task: Task, block: Block, joints: NDArray[np.float64]) -> NDAr
         return _gait_sign(task.robot) * np.eye(2)
     if isinstance(block, Odometry):
         return np.diag(np.tile([1.0, -1.0, -1.0], len(block.seconds)))
+    if isinstance(block, Trigger):
+        return np.diag([_mirror_input(task, block.name, joints).item(), *[1.0] * block.marks])
     assert isinstance(block, Reading | History)
     steps = block.steps if isinstance(block, History) else 1
     return np.kron(np.eye(steps), _mirror_input(task, block.name, joints)).astype(np.float64)

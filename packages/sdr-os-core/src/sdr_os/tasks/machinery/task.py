@@ -28,6 +28,7 @@ from sdr_os.tasks.machinery.interface import (
     Reference,
     ReferencePose,
     Stepping,
+    Trigger,
 )
 from sdr_os.tasks.machinery.randomisation import Randomisation
 from sdr_os.tasks.machinery.sensors import Sensor, at_rest
@@ -228,9 +229,17 @@ class Task:
             raise InputError("odometry is no part of `actor`.", "Write odometry=odometry(robot).")
         if isinstance(block, ReferencePose) and not isinstance(self.actions.origin, Reference):
             raise InputError("the actor sees a ReferencePose, and the actions have no Reference.")
-        if isinstance(block, Reading | History):
+        if isinstance(block, Trigger):
+            self._check_trigger(block)
+        if isinstance(block, Reading | History | Trigger):
             return block.name
         return "command" if isinstance(block, Clock) and "command" in self.commands else None
+
+    def _check_trigger(self, block: Trigger) -> None:
+        if block.name not in self.commands or len(self.commands[block.name].rest) != 1:
+            raise InputError(f"the Trigger '{block.name}' needs a command of that name and one part.")
+        if sum(isinstance(each, Trigger) for each in self.actor) > 1:
+            raise InputError("the actor has more than one Trigger.")
 
     def _stepping(self) -> Stepping | Gait | None:
         """In units of this task's actions."""

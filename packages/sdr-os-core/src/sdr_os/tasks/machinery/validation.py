@@ -11,7 +11,8 @@ import numpy as np
 from sdr_os.api import Array, Arrays, InputError, Pose, Robot, Scene, Terrain
 from sdr_os.errors import SdrError
 from sdr_os.math.arrays import NumpyArrays
-from sdr_os.sim.mujoco_scene import GROUND, compile_scene
+from sdr_os.sim.ground import GROUND
+from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os.tasks.machinery.ground import Ground
 from sdr_os.tasks.machinery.state import State, Term
 from sdr_os.tasks.machinery.task import Task
