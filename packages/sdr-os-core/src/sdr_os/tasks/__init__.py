@@ -19,7 +19,8 @@ from sdr_os.tasks.machinery.interface import (
     ReferencePose,
     Trigger,
 )
-from sdr_os.tasks.machinery.legs import foot_gap
+from sdr_os.tasks.machinery.leap import highest_jump
+from sdr_os.tasks.machinery.legs import foot_gap, footholds
 from sdr_os.tasks.machinery.odometer import odometry
 from sdr_os.tasks.machinery.pipeline import STANDING
 from sdr_os.tasks.machinery.randomisation import Randomisation
@@ -68,8 +69,10 @@ __all__ = [
     "can_reach",
     "fallen_poses",
     "foot_gap",
+    "footholds",
     "gait",
     "heading",
+    "highest_jump",
     "local_gravity",
     "odometry",
     "run_trials",

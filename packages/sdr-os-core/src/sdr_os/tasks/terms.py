@@ -93,6 +93,12 @@ def wobble(state: State) -> Array:
 
 
 @symmetric
+def whirl(state: State) -> Array:
+    """The square of the base's angular speed, about any axis."""
+    return state.xp.sum(state.gyro**2, axis=1)
+
+
+@symmetric
 def tilt(state: State) -> Array:
     """The squared sine of the base's angle from level."""
     return 1 - state.gravity[:, 2] ** 2
@@ -197,14 +203,19 @@ def ground_nearby(state: State) -> Array:
     return xp.concat([heights[:, :1], heights[:, 2:]], axis=1) - heights[:, 1:2]
 
 
+def yaw(state: State) -> Array:
+    """The angle from +x to where the base looks, seen from above."""
+    w, x, y, z = state.xp.unstack(state.orientation, axis=1)
+    return state.xp.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+
+
 def height_scan(state: State, points: ArrayLike) -> Array:
     """For a sensor: (N, K) the base's height above the ground at `points` (K, 2).
 
     Those are forward and left of the base, m, and turn with its yaw only.
     """
-    xp, (w, x, y, z) = state.xp, state.xp.unstack(state.orientation, axis=1)
-    yaw = xp.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))[:, None]
-    cos, sin, (forward, left) = xp.cos(yaw), xp.sin(yaw), xp.unstack(state.constant(points), axis=1)
+    xp, way = state.xp, yaw(state)[:, None]
+    cos, sin, (forward, left) = xp.cos(way), xp.sin(way), xp.unstack(state.constant(points), axis=1)
     offsets = xp.stack([cos * forward - sin * left, sin * forward + cos * left], axis=2)
     return state.position[:, 2:] - state.ground(state.position[:, None, :2] + offsets)
 
@@ -254,3 +265,14 @@ def overload(state: State, share: float = 0.7) -> Array:
 def self_contact(state: State) -> Array:
     """Two of the robot's own parts touch. That takes `self_collision`."""
     return state.self_contact > 0
+
+
+@symmetric
+def slip(state: State) -> Array:
+    """The sum of the feet's speeds along the ground, whether they are down or not."""
+    xp, before = state.xp, state.memory("foot_pos", 2 * len(state.robot.feet))
+    now = xp.reshape(state.foot_pos[:, :, :2], before.shape)
+    moved = xp.reshape(now - before, (before.shape[0], -1, 2))
+    before[...] = now
+    speeds = xp.sum(xp.sqrt(xp.sum(moved**2, axis=2)), axis=1) / state.dt
+    return xp.where(state.time > 1.5 * state.dt, speeds, 0.0)

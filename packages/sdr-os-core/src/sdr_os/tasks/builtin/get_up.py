@@ -41,12 +41,6 @@ def standing(state: State) -> Array:
     return risen(state) * stance * (1 + skill.stillness(state))
 
 
-@symmetric
-def whirl(state: State) -> Array:
-    """A robot that rolls over fast lands hard."""
-    return state.xp.sum(state.gyro**2, axis=1)
-
-
 def get_up(robot: Robot) -> Task:
     skill.require_four_legs(robot, "get up")
     falls = cache(partial(fallen_poses, robot, FALLS, FALLS_SEED))
@@ -61,7 +55,7 @@ def get_up(robot: Robot) -> Task:
             "risen": Reward(risen, 1.5),
             "legs_below": Reward(legs_below, 2.0),
             "standing": Reward(standing, 2.0),
-            "whirl": Reward(whirl, -0.01),
+            "whirl": Reward(terms.whirl, -0.01),
             "impact": Reward(terms.impact, -3.0),
             "overload": Reward(terms.overload, -0.5),
             "action_change": Reward(terms.action_change, -0.01),

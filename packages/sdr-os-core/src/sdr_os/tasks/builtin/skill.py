@@ -87,3 +87,9 @@ def stillness(state: State) -> Array:
     """1 when the base is at rest."""
     motion = state.xp.sum((state.velocity / 0.15) ** 2 + (state.gyro / 0.6) ** 2, axis=1)
     return 1 / (1 + motion)
+
+
+@symmetric
+def toppled(state: State) -> Array:
+    """The base leans by over 50 degrees, or something above the lower legs touches the ground."""
+    return (state.gravity[:, 2] > -0.64) | (state.grounded > 0)

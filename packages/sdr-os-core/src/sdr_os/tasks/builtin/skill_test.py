@@ -25,6 +25,8 @@ FAST, MOST_JITTER = 10.0, 0.05
 """Jitter is the root mean square of what the targets do above this many Hz, rad."""
 MOST_TILT, LEAST_HEIGHT, MOST_OFFSET, MOST_SPEED = 0.15, 0.85, 0.3, 0.1
 """Of a robot that stands still: rad, a share of the standing height, rad at any joint, m/s."""
+TOPPLED = 0.9
+TRIALS, SCREEN_TRIALS = 40, 24
 CARE_ADVICE = {
     "impact": "It lands or slams too hard. Try a more negative `rewards.impact`.",
     "time at the torque limit": "Try a more negative `rewards.overload`, and check `effort_limit`.",
@@ -42,7 +44,7 @@ class Measure:
 
     @property
     def strains(self) -> NDArray[np.float64]:
-        return np.asarray(np.nan_to_num(self.values / self.limit, nan=np.inf))
+        return np.asarray(np.nan_to_num(self.values / max(self.limit, 1e-9), nan=np.inf))
 
 
 Measures = Mapping[str, Measure]
@@ -127,3 +129,14 @@ def settling_time(exam: Exam, recording: Recording) -> NDArray[np.float64]:
     """(trials,): from when on the robot stands still, s."""
     stays = np.logical_and.accumulate(unrest(exam.robot, recording)[::-1] <= 1, axis=0)
     return np.asarray((~stays).sum(axis=0) * control_dt(exam))
+
+
+def falls(recording: Recording) -> Measure:
+    """Whether anything above the lower legs touches the ground, or the robot tips over."""
+    is_down = (recording["grounded"] + recording["diverged"] > 0) | (tilt(recording) > TOPPLED)
+    return Measure(is_down.any(axis=0).astype(float), 0)
+
+
+def trial_count(exam: Exam) -> tuple[int, int]:
+    """How many trials, and how many of them may fail: 1 in 20, and in a screen none."""
+    return (SCREEN_TRIALS, 0) if exam.stage == "screen" else (TRIALS, TRIALS // 20)

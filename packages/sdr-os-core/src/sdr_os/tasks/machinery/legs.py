@@ -10,10 +10,14 @@ from sdr_os.api import Foot, Robot
 from sdr_os.robots.model import load_model
 
 
+def footholds(robot: Robot) -> NDArray[np.float64]:
+    """(F, 3): where the feet are when standing, as seen from the base."""
+    return np.array([*map(Legs(robot).place, robot.feet)])
+
+
 def foot_gap(robot: Robot) -> float:
     """The distance between the closest two feet when standing, m."""
-    places = map(Legs(robot).place, robot.feet)
-    return min(float(np.linalg.norm(a - b)) for a, b in combinations(places, 2))
+    return min(float(np.linalg.norm(a - b)) for a, b in combinations(footholds(robot), 2))
 
 
 class Legs:
