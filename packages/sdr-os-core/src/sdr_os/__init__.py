@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sdr_os.errors import InputError, InterruptedRunError, RunError, SdrError
     from sdr_os.runs.use import evaluate, export
+    from sdr_os.runs.video import video
     from sdr_os.training.entry import Result, resume, train
     from sdr_os.training.loop import Progress
 
@@ -20,11 +21,13 @@ __all__ = [
     "export",
     "resume",
     "train",
+    "video",
 ]
 
 _HOMES = {
     "errors": ("InputError", "InterruptedRunError", "RunError", "SdrError"),
     "runs.use": ("evaluate", "export"),
+    "runs.video": ("video",),
     "training.entry": ("Result", "resume", "train"),
     "training.loop": ("Progress",),
 }

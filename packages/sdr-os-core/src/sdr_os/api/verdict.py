@@ -52,6 +52,10 @@ class Exam:
     """A faster engine, for hurdles that take hundreds of trials; None to use `build_engine`."""
     fail_fast: bool = False
     """Only a pass is of use, so the test may end as soon as one of its checks has failed."""
+    recorded: list[tuple[Mapping[str, NDArray[Any]], Terrain | None]] = field(
+        default_factory=list, compare=False, repr=False
+    )
+    """`run_trials` notes each batch's poses and ground here, for a verdict that does not."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +106,12 @@ class Verdict:
     advice: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
     """By a check's name: why it usually fails, and what to try."""
     worst_trial: int | None = field(default=None, compare=False, kw_only=True)
-    """The trial of the trace that a replay shows if the test failed."""
+    """The trial that a replay shows first if the test failed. By default, the least steady."""
     terrain: Terrain | None = field(default=None, compare=False, kw_only=True)
-    """The ground on which the trace was recorded; None if it was level."""
+    """The ground in a replay. By default, that of the `Trials` which it shows."""
+    recording: Mapping[str, NDArray[Any]] = field(default_factory=dict, compare=False, kw_only=True)
+    """What `run_trials` gave for the trials that a replay shows and `worst_trial` counts among.
+    By default the trace, or if that lacks the poses, the first trials that the test ran."""
     is_stored: bool = field(default=False, compare=False)
     """Read from a run's receipt, and not measured now."""
 

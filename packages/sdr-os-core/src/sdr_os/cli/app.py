@@ -46,6 +46,7 @@ def build_app() -> typer.Typer:
     app.command("train")(train.train)
     app.command("sweep")(sweep.sweep)
     app.command("eval")(runs.evaluate)
+    app.command("video")(runs.video)
     app.command("export")(runs.export)
     app.command("doctor")(doctor.doctor)
     app.add_typer(backends.backends, name="backends")

@@ -1,7 +1,8 @@
-"""Commands for stored runs: `eval`, `export` and `runs`."""
+"""Commands for stored runs: `eval`, `video`, `export` and `runs`."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from sdr_os.runs.comparison import Variant
 
 RunArgument = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+TestOption = Annotated[
+    str | None, Option(metavar="FILE.py|TASK", help="Another test. A file is executed.")
+]
 STATUS_STYLES = {"passed": "green", "running": "cyan", "failed": "red", "damaged": "bold red"}
 
 runs = typer.Typer(help="Stored runs.", no_args_is_help=True)
@@ -27,9 +31,7 @@ runs = typer.Typer(help="Stored runs.", no_args_is_help=True)
 def evaluate(
     run: RunArgument,
     engine: Annotated[str | None, Option(metavar="NAME", help="Default: mujoco.")] = None,
-    test: Annotated[
-        str | None, Option(metavar="FILE.py|TASK", help="Another test. A file is executed.")
-    ] = None,
+    test: TestOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Put a run's exported policy through its task's test."""
@@ -46,12 +48,47 @@ def evaluate(
     raise typer.Exit(0 if verdict.passed else 1)
 
 
+def video(
+    run: RunArgument,
+    file: Annotated[Path, Option("--out", metavar="FILE", help="A .webp, .gif or .mp4 to write.")],
+    test: TestOption = None,
+    trial: Annotated[
+        list[int] | None,
+        Option(
+            metavar="N",
+            help="A trial to show, from 1; repeatable. Default: the worst if the "
+            "test fails, then typical ones.",
+        ),
+    ] = None,
+    seconds: Annotated[
+        float | None,
+        Option(metavar="S", help="Default: the whole trials that fit in 10 s, or one."),
+    ] = None,
+    size: Annotated[str, Option(metavar="WxH", help="In pixels.")] = "640x360",
+    stored: Annotated[
+        bool, Option("--stored", help="Run no test, and show the replay that training left.")
+    ] = False,
+) -> None:
+    """Write a video of a run's exported policy taking its task's test."""
+    if not (sides := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", size)):
+        raise InputError(f"'{size}' is not a size.", "Give the width and height, as in 640x360.")
+    pixels = int(sides[1]), int(sides[2])
+    with output.stdout_reserved():
+        path = sdr_os.video(
+            run, file, test=test, trials=trial or (), seconds=seconds, size=pixels, stored=stored
+        )
+    _print_written(path)
+
+
 def export(
     run: RunArgument,
     file: Annotated[Path, Option("--out", metavar="FILE.onnx", help="The file to write.")],
 ) -> None:
     """Write a run's policy as one ONNX file for the robot."""
-    path = sdr_os.export(run, file)
+    _print_written(sdr_os.export(run, file))
+
+
+def _print_written(path: Path) -> None:
     out.print(f"Wrote {path} ({path.stat().st_size / 1000:.0f} kB).")
 
 

@@ -17,6 +17,7 @@ from sdr_os.api import (
     Verdict,
 )
 from sdr_os.api.verdict import Stage
+from sdr_os.evaluation.replays import with_replay
 from sdr_os.evaluation.table import FRESH
 from sdr_os.evaluation.vetting import vetted
 from sdr_os.math.arrays import derive_seed
@@ -54,7 +55,7 @@ class Examiner:
             build_bulk_engine=self._build_bulk if self.bulk else None,
             fail_fast=self.fail_fast,
         )
-        return vetted(self.task.test(exam))
+        return with_replay(vetted(self.task.test(exam)), self.robot, exam.recorded)
 
     def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
         """The test, and if that passes, its confirmation on cases drawn from `seed`.
@@ -74,8 +75,11 @@ class Examiner:
             verdict = self.run(controller, "test")
         if not verdict.passed:
             return verdict
-        again = confirmation().checks
-        fresh = (replace(check, condition=check.condition + FRESH) for check in again)
+        again = confirmation()
+        fresh = (replace(check, condition=check.condition + FRESH) for check in again.checks)
+        if not again.passed:
+            shown = {name: getattr(again, name) for name in ("recording", "terrain", "worst_trial")}
+            verdict = replace(verdict, **shown)
         return replace(verdict, checks=(*verdict.checks, *fresh))
 
     def _build_bulk(self, scene: Scene) -> Engine:

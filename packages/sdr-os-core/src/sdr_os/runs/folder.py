@@ -30,6 +30,7 @@ class RunFolder:
         self.onnx = path / "policy.onnx"
         self.receipt = path / "receipt.json"
         self.report = path / "report.html"
+        self.replay = path / "replay.safetensors"
         self._lock = path / ".lock"
 
     @property

@@ -2,8 +2,10 @@
 
 import logging
 import shlex
+from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
 from sdr_os.api import InputError, Verdict
 from sdr_os.config.threads import thread_count
@@ -37,10 +39,7 @@ def evaluate(
     folder = open_trained(Path(run))
     controller, robot = OnnxController.read(folder.onnx), read_robot(folder.robot)
     metadata = controller.metadata
-    needs_source = metadata.get(OWN_TEST) or (
-        metadata.get("sensors") and folder.task_source.exists()
-    )
-    if test is None and needs_source:
+    if test is None and needs_source(folder, metadata):
         return _stored_verdict(folder, is_enough=engine is None)
     if metadata["joints"] != robot.joint_names:
         raise InputError(
@@ -60,15 +59,32 @@ def evaluate(
     return examiner.run(controller, "test")
 
 
-def _stored_verdict(folder: RunFolder, is_enough: bool) -> Verdict:
+def needs_source(folder: RunFolder, metadata: Mapping[str, Any]) -> bool:
+    """Whether the run's test or sensors are in its own task file."""
+    return bool(metadata.get(OWN_TEST) or (metadata.get("sensors") and folder.task_source.exists()))
+
+
+def distrust(folder: RunFolder, command: str, flags: str = "") -> tuple[str, str]:
+    """Why such a run is not tested again, and the command that does it."""
     source = shlex.quote(str(folder.task_source))
-    repeat = f"If you trust that file: sdr-os eval {folder.quoted} --test {source}"
-    cause = f"testing this run needs its own {folder.task_source.name}, which is never run unasked."
-    receipt = Receipt.read(folder.receipt) if is_enough and folder.receipt.exists() else None
-    if not receipt or receipt.files.get(folder.onnx.name) != file_sha256(folder.onnx):
+    return (
+        f"testing this run needs its own {folder.task_source.name}, which is never run unasked.",
+        f"If you trust that file: sdr-os {command} {folder.quoted}{flags} --test {source}",
+    )
+
+
+def is_finished(folder: RunFolder) -> bool:
+    """Whether it has a receipt, which describes its exported policy."""
+    files = Receipt.read(folder.receipt).files if folder.receipt.exists() else {}
+    return files.get(folder.onnx.name) == file_sha256(folder.onnx)
+
+
+def _stored_verdict(folder: RunFolder, is_enough: bool) -> Verdict:
+    cause, repeat = distrust(folder, "eval")
+    if not (is_enough and is_finished(folder)):
         raise InputError(cause, repeat)
     logger.warning("this is the stored verdict: %s\n  %s", cause, repeat)
-    return Verdict(receipt.checks, is_stored=True)
+    return Verdict(Receipt.read(folder.receipt).checks, is_stored=True)
 
 
 def export(run: str | PathLike[str], out: str | PathLike[str]) -> Path:

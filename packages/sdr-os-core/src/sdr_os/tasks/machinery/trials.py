@@ -22,9 +22,13 @@ from sdr_os.tasks.machinery.task import OWN_TEST
 from sdr_os.tasks.machinery.validation import check_poses, tried
 
 SCREEN_STEP, BULK_STEP = 0.01, 0.005
+POSES = ("base_pos", "base_quat", "joint_pos", "passive_pos")
+"""The readings that a replay needs."""
+COMMAND = "command"
 
 Recording = dict[str, NDArray[Any]]
-"""Every field of `Readings`, "targets" and each recorded term, as (steps, trials, ...)."""
+"""Every field of `Readings`, "targets", "command/NAME" for each of the policy's commands, and each
+recorded term, as (steps, trials, ...)."""
 Commands = Mapping[str, ArrayLike]
 
 
@@ -55,7 +59,7 @@ class Trials:
     until: Callable[[Recording], bool] | None = None
     """Ends all trials early, given a step's readings."""
     keep: tuple[str, ...] | None = None
-    """The readings to record. By default all, with the targets."""
+    """The readings to record. By default all, with the targets and commands."""
     rolling_friction: tuple[float, float] | None = None
     """The ground's torsional and rolling friction, m. Such trials always run in MuJoCo."""
     bulk: bool = False
@@ -80,7 +84,7 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
     imperfect, noise = Sensors(dynamics, NumpyArrays()), {**terms.noise, **trials.noise}
     frames, frame, memory = [], engine.readings.on_host(arrays), exam.controller.start(count)
     terms.begin(frame)
-    pushes = _pushes_by_step(trials, count, dt)
+    pushes, poses = _pushes_by_step(trials, count, dt), []
     for step in range(max(1, round(trials.seconds / dt))):
         asked = trials.commands(step * dt, frame) if callable(trials.commands) else trials.commands
         commands = terms.command(asked)
@@ -96,10 +100,19 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
             engine.push(arrays.asarray(_by_heading(frame["base_quat"], pushes[step])))
         engine.step(arrays.asarray(targets))
         frame = engine.readings.on_host(arrays)
-        whole = {**frame, "targets": targets}
+        given = terms.as_given(commands)
+        whole = {**frame, "targets": targets, **given}
         frames.append({name: whole[name] for name in trials.keep or whole} | terms.record(frame))
+        if exam.stage != "screen":
+            poses.append({name: whole[name] for name in (*POSES, *given)})
         if trials.until and trials.until(frame):
             break
+    if poses:
+        exam.recorded.append((_stacked(poses), trials.terrain))
+    return _stacked(frames)
+
+
+def _stacked(frames: list[Recording]) -> Recording:
     return {name: np.stack([each[name] for each in frames]) for name in frames[0]}
 
 
@@ -196,6 +209,7 @@ class _Terms:
             name: arrays.zeros(scene.envs, len(ranges)) + self._rest.get(name, 0.0)
             for name, ranges in metadata.get("input_ranges", {}).items()
         }
+        self._at_rest = {name: values.copy() for name, values in self._commands.items()}
         robot, dt, terrain = scene.robot, scene.control_dt, scene.terrain
         self._state = State(robot, self._readings, arrays, self._commands, dt, terrain, bodies)
 
@@ -219,6 +233,13 @@ class _Terms:
                 )
             self._commands[name] = full[name] = np.broadcast_to(values, (count, parts))
         return full
+
+    def as_given(self, commands: Recording) -> Recording:
+        """A copy of each of the policy's commands, under its name in a recording."""
+        return {
+            f"{COMMAND}/{name}": np.array(commands.get(name, rest), dtype=np.float32)
+            for name, rest in self._at_rest.items()
+        }
 
     def sense(self) -> Recording:
         return {

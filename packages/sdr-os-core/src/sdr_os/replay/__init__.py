@@ -1,0 +1,1 @@
+"""A test's trials as moving pictures, drawn without a display, a GPU or OpenGL."""

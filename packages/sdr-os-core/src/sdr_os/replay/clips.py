@@ -1,0 +1,160 @@
+"""The trials that a replay shows, chosen from a verdict and stored in a run's folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from sdr_os.api import InputError, Robot, Section, Terrain, Verdict
+from sdr_os.files import reading
+from sdr_os.policy.tensor_file import nest, read_tensors, unnest, write_tensors
+from sdr_os.tasks.machinery.trials import COMMAND, POSES
+
+USUAL_SECONDS, LONGEST_TRIAL = 10.0, 30.0
+"""Unless told otherwise, a replay has the whole trials that fit the first. The second cuts one."""
+LIVELY = 0.8
+"""Where a replay starts among the trials, from the one that moves least to the one that moves most.
+The stillest only stand, and the very wildest are often the few failures that a test allows."""
+
+Floats = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One trial. Its arrays are (steps, ...)."""
+
+    trial: int
+    poses: dict[str, Floats]
+    commands: dict[str, Floats]
+
+    @property
+    def steps(self) -> int:
+        return len(self.poses["joint_pos"])
+
+
+class ReplayHeader(Section):
+    format_version: int = 1
+    kind: Literal["replay"] = "replay"
+    task: str
+    control_dt: float = Field(gt=0, allow_inf_nan=False)
+    trials: int = Field(gt=0)
+    """How many were recorded together."""
+    worst_trial: int | None
+    """None if the test passed."""
+
+
+class _Stored(ReplayHeader):
+    shown: tuple[int, ...] = Field(min_length=1)
+    cell: float | None = Field(gt=0)
+    """The terrain's; None on level ground."""
+    vertical_faces: bool
+
+
+@dataclass(frozen=True)
+class Replay:
+    header: ReplayHeader
+    clips: tuple[Clip, ...]
+    terrain: Terrain | None
+
+    @property
+    def seconds(self) -> float:
+        return sum(clip.steps for clip in self.clips) * self.header.control_dt
+
+    @classmethod
+    def of(
+        cls,
+        verdict: Verdict,
+        task: str,
+        dt: float,
+        trials: Sequence[int] = (),
+        seconds: float | None = None,
+    ) -> Self:
+        """These `trials`, or else the worst of a failed test and then typical ones."""
+        recording = verdict.recording
+        if not recording:
+            raise InputError("the test ran no trials to show.", "Have it call `run_trials`.")
+        count = recording["joint_pos"].shape[1]
+        for trial in (trial for trial in trials if not 0 <= trial < count):
+            raise InputError(f"there is no trial {trial + 1}.", f"Choose from 1 to {count}.")
+        worst = None if verdict.passed else verdict.worst_trial
+        order = trials or dict.fromkeys(chain([] if worst is None else [worst], _typical(verdict)))
+        commands = unnest(COMMAND, dict(recording))
+        clips = (
+            Clip(
+                trial,
+                {name: np.nan_to_num(recording[name][:, trial]) for name in POSES},
+                {name: values[:, trial] for name, values in commands.items()},
+            )
+            for trial in order
+        )
+        if seconds is None:
+            length = min(len(recording["joint_pos"]) * dt, LONGEST_TRIAL)
+            seconds = length * (len(trials) or max(1, int(USUAL_SECONDS / length + 1e-6)))
+        header = ReplayHeader(task=task, control_dt=dt, trials=count, worst_trial=worst)
+        return cls(header, tuple(_cut(clips, round(seconds / dt))), verdict.terrain)
+
+    def part(self, trials: Sequence[int], seconds: float | None) -> Self:
+        """These of its own trials, or all, for so long at most."""
+        held = {clip.trial: clip for clip in self.clips}
+        for trial in (trial for trial in trials if trial not in held):
+            fix = f"It has: {', '.join(str(each + 1) for each in sorted(held))}."
+            raise InputError(f"the stored replay lacks trial {trial + 1}.", fix)
+        clips = [held[trial] for trial in trials or held]
+        steps = round(seconds / self.header.control_dt) if seconds else sum(c.steps for c in clips)
+        return type(self)(self.header, tuple(_cut(iter(clips), steps)), self.terrain)
+
+    def write(self, path: Path) -> None:
+        terrain = self.terrain
+        tensors: dict[str, NDArray[Any]] = {"heights": terrain.heights} if terrain else {}
+        for clip in self.clips:
+            tensors |= nest(str(clip.trial), clip.poses | nest(COMMAND, clip.commands))
+        header = _Stored(
+            **self.header.model_dump(),
+            shown=tuple(clip.trial for clip in self.clips),
+            cell=terrain.cell if terrain else None,
+            vertical_faces=bool(terrain and terrain.vertical_faces),
+        )
+        write_tensors(path, header, {name: x.astype(np.float32) for name, x in tensors.items()})
+
+    @classmethod
+    def read(cls, path: Path, robot: Robot) -> Self:
+        stored, tensors = read_tensors(path, _Stored)
+        widths = dict(zip(POSES, (3, 4, len(robot.joints), len(robot.passive)), strict=True))
+        clips = []
+        with reading(path):
+            for trial in stored.shown:
+                own = unnest(str(trial), tensors)
+                clip = Clip(trial, {name: own[name] for name in POSES}, unnest(COMMAND, own))
+                if any(clip.poses[x].shape != (clip.steps, width) for x, width in widths.items()):
+                    raise ValueError(f"it is not of the robot {robot.name}")
+                clips.append(clip)
+            cell = stored.cell
+            terrain = Terrain(tensors["heights"], cell, stored.vertical_faces) if cell else None
+        header = ReplayHeader(**stored.model_dump(include=set(ReplayHeader.model_fields)))
+        return cls(header, tuple(clips), terrain)
+
+
+def _typical(verdict: Verdict) -> list[int]:
+    """All trials, those first that move a good deal."""
+    recording = verdict.recording
+    paths = [np.linalg.norm(np.diff(recording[x], axis=0), axis=2).sum(axis=0) for x in POSES]
+    motion = np.nan_to_num(np.sum([each / max(each.max(), 1e-9) for each in paths], axis=0))
+    ranked = np.argsort(motion, kind="stable")
+    nearness = np.abs(np.arange(len(ranked)) - LIVELY * (len(ranked) - 1))
+    return [int(trial) for trial in ranked[np.argsort(nearness, kind="stable")]]
+
+
+def _cut(clips: Iterator[Clip], steps: int) -> Iterator[Clip]:
+    """The first `steps` of all, and one at least."""
+    steps = max(1, steps)
+    while steps > 0 and (clip := next(clips, None)):
+        poses, commands = (
+            {k: x[:steps] for k, x in d.items()} for d in (clip.poses, clip.commands)
+        )
+        yield Clip(clip.trial, poses, commands)
+        steps -= clip.steps
