@@ -247,7 +247,7 @@ def test_ending_a_session_tells_its_viewers(gateway, session, join):
 
 
 def test_an_unwatched_session_ends(gateway, session, monkeypatch, eventually):
-    monkeypatch.setattr("sdr_os_gateway.teleop.session.UNWATCHED_LIFE", 0)
+    monkeypatch.setattr("sdr_os_gateway.teleop.simulated.UNWATCHED_LIFE", 0)
     eventually(lambda: gateway.get("/api/sessions").json() == [])
 
 

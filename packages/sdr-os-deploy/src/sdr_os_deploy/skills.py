@@ -73,7 +73,7 @@ def kind_of(metadata: Metadata) -> Kind:
         return "gait"
     if "pose" in commands and "postures" in metadata:
         return "pose"
-    if "jump_seconds" in metadata and "jump" in metadata["inputs_at_rest"]:
+    if "jump" in commands and "jump_seconds" in metadata and "jump_heights" in metadata:
         return "jump"
     if "tilt" in metadata.get("guards_off", ()) and not commands:
         return "get-up"
@@ -84,6 +84,16 @@ def mismatch(one: Metadata, other: Metadata) -> str | None:
     """The key of the metadata that keeps two policies from being driven as one, if any does."""
     keys = ("robot", "joints", "held_joints", "control_dt")
     return next((key for key in keys if one[key] != other[key]), None)
+
+
+def widest_ranges(policies: Sequence[Metadata]) -> dict[str, list[tuple[float, float]]]:
+    """For each commanded input, the widest range that any of the policies takes."""
+    ranges: dict[str, list[tuple[float, float]]] = {}
+    for metadata in policies:
+        for name, spans in metadata["input_ranges"].items():
+            pairs = zip(ranges.get(name, spans), spans, strict=False)
+            ranges[name] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
+    return ranges
 
 
 class Stillness:
@@ -151,13 +161,7 @@ class Skills:
 
     @property
     def input_ranges(self) -> dict[str, list[tuple[float, float]]]:
-        """For each commanded input, the widest range that any of the policies takes."""
-        ranges: dict[str, list[tuple[float, float]]] = {}
-        for policy in self.policies.values():
-            for name, spans in policy.metadata["input_ranges"].items():
-                pairs = zip(ranges.get(name, spans), spans, strict=False)
-                ranges[name] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
-        return ranges
+        return widest_ranges([policy.metadata for policy in self.policies.values()])
 
     @property
     def status(self) -> SkillStatus:
@@ -172,6 +176,8 @@ class Skills:
         self._height, self._waited = 0.0, 0.0
         self._hand_to(self._first)
         self._limp = self._fallen = lying
+        self.commanded: dict[str, ArrayLike] = {}
+        """The commands that the policy got in the last step. Those left out were at rest."""
 
     def ask(self, mode: str, height: float | None = None) -> None:
         """Change to a mode as soon as that is safe. `stand` goes back to the last gait.
@@ -186,9 +192,8 @@ class Skills:
             fix = f"Ask for {self.get_up} first." if self.get_up else "It has no skill to get up."
             raise SkillError("the robot has fallen.", fix)
         kind = self.kinds.get(mode)
-        if kind == "jump":
-            self._height = self._checked_height(mode, height)
-        elif kind == "gait":
+        self._height = self._checked_height(mode, height) if kind == "jump" else 0.0
+        if kind == "gait":
             self._home = mode
         self._mode, self._waited, self._note = self._home if mode == STAND else mode, 0.0, ""
 
@@ -198,6 +203,13 @@ class Skills:
             self._go_limp()
         elif self._wanted != self._skill or self.kinds[self._skill] == "jump":
             self._stay()
+
+    def replace(self, policy: Policy) -> None:
+        """Put in another checkpoint of a task. They share their state, so it goes on in stride."""
+        task = policy.metadata["task"]
+        if task == self._skill and policy.start(1).shape != self._state.shape:
+            self._state = policy.start(1)
+        self.policies[task] = policy
 
     def step(
         self, readings: Mapping[str, ArrayLike], commands: Mapping[str, ArrayLike] | None = None
@@ -213,14 +225,14 @@ class Skills:
             self._stillness.watch(measured["joint_pos"], measured.get("gyro", 0.0))
         if len(self.policies) > 1 or self._limp:
             self._supervise(measured)
+        self.commanded = {} if self._limp else self._commands(commands or {})
         if self._limp:
             return None
         self._elapsed += self.dt
-        commanded = self.metadata["input_ranges"]
-        given = {name: value for name, value in measured.items() if name not in commanded}
-        given |= self._commands(commands or {})
+        ranges = self.metadata["input_ranges"]
+        given = {name: value for name, value in measured.items() if name not in ranges}
         inputs = {
-            name: np.array([given.get(name, rest)], np.float32)
+            name: np.array([self.commanded.get(name, given.get(name, rest))], np.float32)
             for name, rest in self.metadata["inputs_at_rest"].items()
         }
         targets, self._state = self.policies[self._skill](inputs, self._state)

@@ -17,7 +17,7 @@ from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.routes import comparison_routes, run_routes
 from sdr_os_gateway.schema import complete_schema
 from sdr_os_gateway.settings import GatewaySettings
-from sdr_os_gateway.teleop.routes import session_routes
+from sdr_os_gateway.teleop.routes import session_routes, skill_routes
 from sdr_os_gateway.teleop.sessions import Sessions
 from sdr_os_gateway.trust import Trust
 from sdr_os_gateway.uploads.routes import upload_routes
@@ -64,6 +64,7 @@ def create_app(
     api.include_router(run_routes(archive, ending))
     api.include_router(comparison_routes(archive))
     api.include_router(session_routes(sessions, settings, gauges))
+    api.include_router(skill_routes(sessions))
     app.include_router(api)
     app.include_router(prometheus_routes(archive, sessions, gauges))
     _add_console(app)

@@ -119,6 +119,17 @@ class Interlock:
         if hold and self._let_go and not self.stop:
             self._command = command
 
+    def permit(self, viewer: int, frame: int) -> None:
+        """Raise unless the viewer may make a request that moves the robot, such as for a jump."""
+        self.require_driver(viewer)
+        self._watch()
+        if self.stop:
+            raise InterlockError("the stop is latched.", "Re-arm first.")
+        if frame <= self._latched_after or not 0 <= self._age(frame) <= STALE_AFTER:
+            raise InterlockError(
+                "that request did not come from an up-to-date frame.", "Ask again."
+            )
+
     def distrust(self, viewer: int) -> None:
         """A driver that sends nonsense is not left driving on its last good message."""
         if self.driver == viewer:

@@ -140,6 +140,8 @@ class Link:
                 self._viewer.seen(frame)
             case messages.Action() as action:
                 self._session.act(self._viewer.number, action)
+            case messages.Ask() as request:
+                self._session.ask(self._viewer.number, request)
             case slow:
                 if self._slow_work.full():
                     raise InputError("the requests before this one are still being done.")

@@ -43,9 +43,21 @@ class Seen(Message):
 class Action(Message):
     """Anyone may `stop`, and `take` a free seat. The rest are the driver's."""
 
-    type: Literal["take", "leave", "stop", "arm", "push", "pause", "play", "reset"]
+    type: Literal["take", "leave", "stop", "arm", "push", "topple", "pause", "play", "reset"]
     frame: Count = 0
     """The newest frame that the sender has. To `arm`, it must be recent, and show the last stop."""
+
+
+class Ask(Message):
+    """The driver asks for a skill. It begins once the robot is in a state that the skill knows."""
+
+    type: Literal["ask"]
+    mode: str
+    """A skill's name, a posture, or `stand`, which goes back to the last gait."""
+    height: float | None = None
+    """Of a jump, m; by default the middle of its range."""
+    frame: Count
+    """The newest frame that the driver has. A request formed on an old picture is refused."""
 
 
 class Load(Message):
@@ -61,8 +73,8 @@ class Offer(Message):
     sdp: str
 
 
-class ClientMessage(RootModel[Drive | Seen | Action | Load | Offer]):
-    root: Drive | Seen | Action | Load | Offer = Field(discriminator="type")
+class ClientMessage(RootModel[Drive | Seen | Action | Ask | Load | Offer]):
+    root: Drive | Seen | Action | Ask | Load | Offer = Field(discriminator="type")
 
 
 class Hello(Outgoing):
@@ -96,6 +108,19 @@ class Motion(Outgoing):
     fallen: bool
 
 
+class SkillState(Outgoing):
+    skill: str | None
+    """The task of the policy that drives; null while the robot lies limp."""
+    mode: str
+    """The skill or posture that it is in, or is about to be in."""
+    waiting: bool
+    """Whether `mode` waits for the robot to be still."""
+    fallen: bool
+    """Whether it is down, so that it can be asked only to get up."""
+    note: str
+    """Why the last request came to nothing, if it did."""
+
+
 class Frame(Motion):
     type: Literal["frame"] = "frame"
     frame: int
@@ -116,7 +141,8 @@ class Frame(Motion):
     paused: bool
     checkpoint: int | None
     policy_sha256: str | None
-    """Of the `policy.onnx` that is being driven; null for a checkpoint."""
+    """Of the `policy.onnx` that is being driven; null for a checkpoint, or for several skills."""
+    skills: SkillState
 
 
 class ServerMessage(RootModel[Hello | Answer | Refusal | Frame]):

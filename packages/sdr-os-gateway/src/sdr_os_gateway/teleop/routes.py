@@ -1,4 +1,4 @@
-"""`/api/sessions`."""
+"""`/api/sessions` and `/api/skill-sets`."""
 
 from contextlib import suppress
 from http import HTTPStatus
@@ -12,8 +12,9 @@ from sdr_os_gateway.safety import StopCause
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.link import SESSION_ENDED, Link
 from sdr_os_gateway.teleop.messages import Count
-from sdr_os_gateway.teleop.session import Session
+from sdr_os_gateway.teleop.session import Session, Subject
 from sdr_os_gateway.teleop.sessions import Sessions
+from sdr_os_gateway.teleop.skill_sets import SkillSet
 from sdr_os_gateway.teleop.stage import Stage
 from sdr_os_gateway.wire import Incoming, Outgoing
 
@@ -33,7 +34,9 @@ class NewSession(Incoming):
 
 class SessionInfo(Outgoing):
     id: str
+    subject: Subject
     run: str
+    """The id of the run, or of the set of skills."""
     checkpoint: int | None
     viewers: int
     has_driver: bool
@@ -43,12 +46,29 @@ class SessionInfo(Outgoing):
     def of(cls, session: Session) -> Self:
         return cls(
             id=session.id,
+            subject=session.subject,
             run=session.run_id,
-            checkpoint=session.policy.checkpoint,
+            checkpoint=session.checkpoint,
             viewers=len(session.viewers),
             has_driver=session.interlock.driver is not None,
             stop=session.interlock.stop,
         )
+
+
+def skill_routes(sessions: Sessions) -> APIRouter:
+    router = APIRouter(prefix="/skill-sets", tags=["sessions"])
+
+    @router.get("")
+    def list_skill_sets() -> list[SkillSet]:
+        """For each robot that has passed two tasks or more, the newest passed run of each."""
+        return sessions.skill_sets()
+
+    @router.post("/{set_id}/session")
+    async def open_skill_session(set_id: str) -> SessionInfo:
+        """Find or start the simulation in which those skills are driven as one."""
+        return SessionInfo.of(await sessions.open_skills(set_id))
+
+    return router
 
 
 def session_routes(sessions: Sessions, settings: GatewaySettings, gauges: Gauges) -> APIRouter:

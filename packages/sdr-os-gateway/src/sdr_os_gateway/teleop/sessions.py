@@ -1,19 +1,20 @@
 """The sessions that are open, up to a cap."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
 
-from sdr_os.api import InputError
 from sdr_os.files import reading
-from sdr_os.robots.storage import read_robot
 from sdr_os.runs.checkpoints import latest_checkpoint
 from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.archive import Archive
-from sdr_os_gateway.runs.shelf import own_file
-from sdr_os_gateway.teleop.policies import RunWatch, load_policy
+from sdr_os_gateway.teleop.policies import RunWatch, load_policy, load_robot
 from sdr_os_gateway.teleop.session import Session
+from sdr_os_gateway.teleop.simulated import RunSession, SimulatedSession, SkillSession
 from sdr_os_gateway.teleop.simulation import Simulation
+from sdr_os_gateway.teleop.skill_sets import SkillSet, find_skill_set, skill_sets
 
 
 class Sessions:
@@ -34,17 +35,33 @@ class Sessions:
     async def open(self, run_id: str, checkpoint: int | None) -> Session:
         """Everyone who opens a run shares one simulation of it."""
         async with self._opening:
-            session = next((each for each in self.all() if each.run_id == run_id), None)
-            if session:
+            session = self._of(run_id)
+            if isinstance(session, RunSession):
                 await session.refresh()
             if session is None or session.ended:
-                session = await self._start(run_id, checkpoint)
-            elif checkpoint not in (None, session.policy.checkpoint):
+                session = await self._start(partial(self._build, run_id, checkpoint))
+            elif checkpoint not in (None, session.checkpoint):
                 raise RefusedError(
                     HTTPStatus.CONFLICT,
                     "this run's simulation is using another policy.",
                     "Open it without a checkpoint, take the controls, and send `load`.",
                 )
+            session.expect_viewer()
+            return session
+
+    def skill_sets(self) -> list[SkillSet]:
+        return skill_sets(self._archive)
+
+    async def open_skills(self, set_id: str) -> Session:
+        """A skill that has passed since is taken up once nobody watches the old simulation."""
+        async with self._opening:
+            skill_set = await asyncio.to_thread(find_skill_set, self._archive, set_id)
+            session = self._of(set_id)
+            is_outdated = isinstance(session, SkillSession) and session.skill_set != skill_set
+            if session and is_outdated and not session.viewers:
+                session.end()
+            if session is None or session.ended:
+                session = await self._start(partial(self._build_skills, skill_set))
             session.expect_viewer()
             return session
 
@@ -57,10 +74,13 @@ class Sessions:
         for session in self.all():
             session.end()
 
-    async def _start(self, run_id: str, checkpoint: int | None) -> Session:
+    def _of(self, run_id: str) -> Session | None:
+        return next((each for each in self.all() if each.run_id == run_id), None)
+
+    async def _start(self, build: Callable[[], SimulatedSession]) -> Session:
         # Refused before the work of building, but nothing is ended until that has succeeded.
         self._spare()
-        session = await asyncio.to_thread(self._build, run_id, checkpoint)
+        session = await asyncio.to_thread(build)
         if spare := self._spare():
             spare.end()
         session.start()
@@ -80,7 +100,7 @@ class Sessions:
             )
         return spare
 
-    def _build(self, run_id: str, checkpoint: int | None) -> Session:
+    def _build(self, run_id: str, checkpoint: int | None) -> RunSession:
         folder = self._archive.folder(run_id)
         watch, follows_best = RunWatch(folder), checkpoint is None
         if follows_best and not folder.onnx.exists():
@@ -90,12 +110,15 @@ class Sessions:
                     HTTPStatus.CONFLICT, "this run has no policy yet.", "Wait for a checkpoint."
                 )
             checkpoint = latest.header.tally.steps
-        with reading(folder.robot):
-            robot = read_robot(folder.robot)
-        if not own_file(folder, robot.model):
-            raise InputError(f"{robot.model} is not among this run's files.")
-        policy = load_policy(folder, checkpoint)
+        robot, policy = load_robot(folder), load_policy(folder, checkpoint)
         # MuJoCo reports a model that it cannot compile as a ValueError.
         with reading(robot.model):
             simulation = Simulation(robot, policy.controller)
-            return Session(run_id, watch, simulation, policy, self._gauges, follows_best)
+            return RunSession(run_id, watch, simulation, policy, self._gauges, follows_best)
+
+    def _build_skills(self, skill_set: SkillSet) -> SkillSession:
+        folders = [self._archive.folder(skill.run) for skill in skill_set.skills]
+        robot = load_robot(folders[0])
+        controllers = [load_policy(folder, None).controller for folder in folders]
+        with reading(robot.model):
+            return SkillSession(skill_set, Simulation(robot, *controllers), self._gauges)

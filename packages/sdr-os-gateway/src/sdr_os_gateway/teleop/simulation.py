@@ -1,33 +1,64 @@
-"""One robot in the exact physics of the walk test, under an exported policy."""
+"""One robot in the exact physics of the walk test, under one exported policy or several."""
 
-from collections.abc import Mapping, Sequence
-from typing import get_args
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sdr_os.api import InputError, Robot, Scene, Terrain, lazy
+from sdr_os.api import Dynamics, InputError, Robot, Scene, Terrain, lazy
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.api.robot import Sensor
-from sdr_os.math.rotations import local_gravity, to_local
+from sdr_os.math.arrays import NumpyArrays
+from sdr_os.math.rotations import local_gravity, to_local, to_world
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
 from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.tasks.machinery.ground import Ground
+from sdr_os_deploy.skills import Metadata, Policy, Skills
 from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7
 """m/s for a Go2, as in the walk test; rad/s for a robot that is fixed to the world."""
+TOPPLE_SPEED, TOPPLE_SPIN = 2.0, 14.0
+"""m/s upwards and rad/s of roll, which throw a Go2 on its back."""
+LEVEL = (0.0, 0.0, -1.0)
+"""The controllers take gravity in the base's frame, wherever the IMU is."""
 ABYSS = 2.0
 """This far below the lowest ground, m, a robot has walked off the terrain's edge."""
 
 
+class WithHeightScan:
+    """A policy with a scanner of its own, since no two need look at the same points."""
+
+    def __init__(self, policy: Policy, scan: Callable[[], NDArray[Any]]) -> None:
+        self.metadata, self.start = policy.metadata, policy.start
+        self._policy, self._scan = policy, scan
+
+    def __call__(
+        self, readings: Mapping[str, NDArray[Any]], state: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        return self._policy({**readings, "height_scan": self._scan()}, state)
+
+
 class Simulation:
-    def __init__(self, robot: Robot, controller: OnnxController) -> None:
+    def __init__(self, robot: Robot, controller: OnnxController, *others: OnnxController) -> None:
+        """It starts under `controller`. The `others` are further skills of the same robot."""
         self.robot, self.controller = robot, controller
         self.dt: float = controller.metadata["control_dt"]
         self.require_fit(controller)
-        self.terrain = _terrain(robot, controller.metadata["task"])
+        self.skills = Skills([self._equipped(each) for each in (controller, *others)], LEVEL)
+        about = [policy.metadata for policy in self.skills.policies.values()]
+        self.terrain = _terrain(robot, about)
+        if self.terrain:
+            self._ground = Ground(self.terrain, NumpyArrays())
+        # As in their tests: these fold their legs up, and use all the speed that the motors have.
+        self._athletic = not set(self.skills.kinds.values()) <= {"gait", "other"}
+        self._geared_for: Metadata | None = controller.metadata
         substeps = round(self.dt / EXACT_STEP)
         self._engine = MujocoEngine(
             Scene(
@@ -36,6 +67,7 @@ class Simulation:
                 control_dt=self.dt,
                 substeps=substeps,
                 exact=True,
+                self_collision=self._athletic,
                 terrain=self.terrain,
             )
         )
@@ -43,6 +75,8 @@ class Simulation:
         self._rotations = self._engine.batch.bind("xquat")
         self._floor = (self.terrain.heights.min() if self.terrain else 0.0) - ABYSS
         self._side = 1.0
+        if self._athletic:
+            self._set_gains(controller.metadata)
         self.reset()
 
     def require_fit(self, controller: OnnxController) -> None:
@@ -54,18 +88,17 @@ class Simulation:
             )
         if (metadata["joints"], metadata["control_dt"]) != (joints, self.dt):
             raise InputError(f"that policy was not trained for this {self.robot.name}.")
-        if metadata["input_ranges"] != self.controller.metadata["input_ranges"]:
+        if any(metadata[key] != self.controller.metadata[key] for key in ("task", "input_ranges")):
             raise InputError("that policy was trained for other commands than this one.")
 
     def reset(self) -> None:
         self._engine.reset(np.ones(1, bool), standing_pose(self.robot, 1, self._engine.arrays))
         self._engine.batch.forward()
-        self._state, self._steps = self.controller.start(1), 0
+        self.skills.reset()
+        self._steps = 0
 
     def switch(self, controller: OnnxController) -> None:
-        """Checkpoints of one run share their interface, so the gait goes on in mid-stride."""
-        if controller.start(1).shape != self._state.shape:
-            self._state = controller.start(1)
+        self.skills.replace(self._equipped(controller))
         self.controller = controller
 
     def push(self) -> None:
@@ -80,15 +113,25 @@ class Simulation:
             for name in self.robot.passive:
                 engine.batch.bind("qvel")[0, engine.model.joint(name).dofadr[0]] += speed
 
+    def topple(self) -> None:
+        """Throw it up and roll it over, to the left and the right in turn."""
+        if self.robot.base:
+            self._side, size = -self._side, Proportions.of(self.robot).leg
+            velocity = self._engine.batch.bind("qvel")[0]
+            velocity[2] += TOPPLE_SPEED * size**0.5
+            velocity[3] += self._side * TOPPLE_SPIN / size**0.5
+
     def step(self, inputs: Mapping[str, Sequence[float]]) -> bool:
         """Advance by one control step. False if the robot is lost, and needs a reset."""
         readings = self._engine.readings
         measured = {**vars(readings), "gravity": local_gravity(np, readings.base_quat)}
         # Any other input is at rest, even if one of the engine's readings happens to have its name.
-        sensed = {name: measured[name] for name in get_args(Sensor)}
-        sensed |= {name: np.array([values]) for name, values in inputs.items()}
-        targets, self._state = self.controller(sensed, self._state)
-        self._engine.step(targets)
+        sensed = {name: measured[name][0] for name in get_args(Sensor)}
+        targets = self.skills.step(sensed, inputs)
+        driver = None if targets is None else self.skills.metadata
+        if len(self.skills.policies) > 1 and driver is not self._geared_for:
+            self._set_gains(driver)
+        self._engine.step(readings.joint_pos if targets is None else targets[None])
         self._steps += 1
         return not readings.diverged[0] and readings.base_pos[0, 2] > self._floor
 
@@ -102,11 +145,53 @@ class Simulation:
             velocity=[round(float(speed), 3) for speed in (forward, left, readings.gyro[0, 2])],
             contacts=(readings.foot_force[0] > self.robot.contact_force).tolist(),
             torques=readings.torque[0].astype(float).round(2).tolist(),
-            fallen=bool(self.robot.base and readings.grounded[0]),
+            fallen=self._has_fallen(),
         )
 
+    def _has_fallen(self) -> bool:
+        """A robot with skills may be on the ground because it was asked to be."""
+        if len(self.skills.policies) > 1:
+            return self.skills.status.fallen
+        return bool(self.robot.base and self._engine.readings.grounded[0])
 
-def _terrain(robot: Robot, task_name: str) -> Terrain | None:
+    def _set_gains(self, metadata: Metadata | None) -> None:
+        """Each skill has its own. With none, the motors only damp."""
+        self._geared_for, factors = metadata, {"kp": np.zeros((1, 1))}
+        if metadata:
+            for gain in ("kp", "kd"):
+                own = self.robot.per_joint(gain)[None]
+                factors[gain] = np.divide(metadata[gain], own, np.ones(own.shape), where=own > 0)
+        curve = np.full(1, self._athletic)
+        self._engine.set_dynamics(replace(Dynamics.nominal(1), motor_curve=curve, **factors))
+
+    def _equipped(self, controller: OnnxController) -> Policy:
+        points = scan_points(controller.metadata)
+        if points is None:
+            return controller
+        return WithHeightScan(controller, partial(self._height_scan, points))
+
+    def _height_scan(self, points: NDArray[np.float64]) -> NDArray[Any]:
+        """(1, K): the base's height above the ground at the points, which turn with its yaw."""
+        readings = self._engine.readings
+        ahead_x, ahead_y, _ = to_world(np, readings.base_quat, np.array([[1.0, 0.0, 0.0]]))[0]
+        way = np.exp(1j * np.arctan2(ahead_y, ahead_x)) * (points @ [1, 1j])
+        places = readings.base_pos[0, :2] + np.c_[way.real, way.imag]
+        return np.asarray(readings.base_pos[:, 2:] - self._ground.under(places))
+
+
+def scan_points(metadata: Metadata) -> NDArray[np.float64] | None:
+    """(K, 2), if the policy takes a height scan and its file says where that looks."""
+    rest = metadata["inputs_at_rest"].get("height_scan")
+    try:
+        return np.array(metadata["scan_points"], float).reshape(len(rest), 2)
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def _terrain(robot: Robot, policies: Sequence[Metadata]) -> Terrain | None:
     """A task whose plugin is not installed here is driven on level ground."""
-    task = installed().tasks.get(task_name)
-    return lazy("sdr_os.tasks.terrain:playground")(robot) if task and task.needs_terrain else None
+    if any(scan_points(each) is not None for each in policies):
+        return lazy("sdr_os.tasks.terrain:stair_playground")(robot)
+    tasks = (installed().tasks.get(each["task"]) for each in policies)
+    is_rough = any(task and task.needs_terrain for task in tasks)
+    return lazy("sdr_os.tasks.terrain:playground")(robot) if is_rough else None

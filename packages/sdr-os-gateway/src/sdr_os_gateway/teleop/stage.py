@@ -1,6 +1,7 @@
 """What a browser needs to draw a session: shapes, meshes, terrain, and the policy's limits."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Terrain
 from sdr_os.robots.model import load_model
-from sdr_os_gateway.teleop.simulation import Simulation
+from sdr_os.sim.ground import add_ground
+from sdr_os_deploy.skills import Kind, Metadata, kind_of, widest_ranges
+from sdr_os_gateway.teleop.simulation import Simulation, scan_points
 from sdr_os_gateway.wire import Outgoing
 
 
@@ -41,11 +44,25 @@ class Ground(Outgoing):
     cell: float
     heights: str
     """Base64 of little-endian float32, with y running fastest."""
+    boxes: list[list[float]] | None
+    """For ground with vertical faces, the middle and the half sizes of each box that stands on an
+    endless plane at the lowest height. Null for ground that slopes from point to point."""
 
 
 class Input(Outgoing):
     ranges: list[tuple[float, float]]
     rest: list[float]
+
+
+class Skill(Outgoing):
+    name: str
+    """Its task, which is also the mode to `ask` for."""
+    kind: Kind
+    velocity_range: list[tuple[float, float]] | None
+    """Of a gait. A command beyond it is cut down to it."""
+    postures: list[str]
+    """Further modes."""
+    jump_heights: tuple[float, float] | None
 
 
 class Scenery(Outgoing):
@@ -62,12 +79,14 @@ class Scenery(Outgoing):
 
 class Stage(Scenery):
     task: str
+    """Of the policy that it starts under."""
+    skills: list[Skill]
     control_dt: float
     feet: list[str]
     effort_limits: dict[str, float]
     """By joint, in the order of a frame's torques."""
     velocity_range: list[tuple[float, float]] | None
-    """Null for a policy that takes no drive command."""
+    """The widest that any gait takes; null if there is none."""
     inputs: dict[str, Input]
     """The policy's further inputs."""
     sensors_at_rest: list[str]
@@ -86,20 +105,45 @@ def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None)
 
 
 def describe(simulation: Simulation) -> Stage:
-    robot, metadata = simulation.robot, simulation.controller.metadata
+    robot, policies = simulation.robot, [p.metadata for p in simulation.skills.policies.values()]
+    drawn = scenery(robot, load_model(robot).compile(), simulation.terrain)
+    return stage_for(drawn, policies, [foot.name for foot in robot.feet])
+
+
+def stage_for(drawn: Scenery, policies: Sequence[Metadata], feet: list[str]) -> Stage:
+    first, ranges = policies[0], widest_ranges(policies)
+    rests = {name: rest for each in policies for name, rest in each["inputs_at_rest"].items()}
+    unread = {
+        name: None
+        for each in policies
+        for name in each.get("sensors", ())
+        if name != "height_scan" or scan_points(each) is None
+    }
     return Stage(
-        **vars(scenery(robot, load_model(robot).compile(), simulation.terrain)),
-        task=metadata["task"],
-        control_dt=simulation.dt,
-        feet=[foot.name for foot in robot.feet],
-        effort_limits={joint.name: joint.effort_limit for joint in robot.joints},
-        velocity_range=metadata["input_ranges"].get("command"),
+        **vars(drawn),
+        task=first["task"],
+        skills=[_skill(each) for each in policies],
+        control_dt=first["control_dt"],
+        feet=feet,
+        effort_limits=dict(zip(first["joints"], first["effort_limit"], strict=True)),
+        velocity_range=ranges.get("command"),
         inputs={
-            name: Input(ranges=ranges, rest=metadata["inputs_at_rest"][name])
-            for name, ranges in metadata["input_ranges"].items()
-            if name != "command" and name in metadata["inputs_at_rest"]
+            name: Input(ranges=spans, rest=rests[name])
+            for name, spans in ranges.items()
+            if name != "command" and name in rests
         },
-        sensors_at_rest=list(metadata.get("sensors", ())),
+        sensors_at_rest=list(unread),
+    )
+
+
+def _skill(metadata: Metadata) -> Skill:
+    kind = kind_of(metadata)
+    return Skill(
+        name=metadata["task"],
+        kind=kind,
+        velocity_range=metadata["input_ranges"].get("command"),
+        postures=list(metadata["postures"]) if kind == "pose" else [],
+        jump_heights=metadata["jump_heights"] if kind == "jump" else None,
     )
 
 
@@ -132,8 +176,13 @@ def _mesh(model: mujoco.MjModel, mesh: int) -> Mesh:
 
 
 def _ground(terrain: Terrain) -> Ground:
-    heights = terrain.heights
-    return Ground(points=heights.shape, cell=terrain.cell, heights=_pack(heights, "<f4"))
+    heights, boxes = terrain.heights, None
+    if terrain.vertical_faces:
+        spec = mujoco.MjSpec()
+        add_ground(spec, terrain)
+        boxes = [[*box.pos, *box.size] for box in spec.geoms[1:]]
+    packed = _pack(heights, "<f4")
+    return Ground(points=heights.shape, cell=terrain.cell, heights=packed, boxes=boxes)
 
 
 def _pack(array: NDArray[Any], dtype: str) -> str:
