@@ -26,7 +26,7 @@ FAST, MOST_JITTER = 10.0, 0.05
 MOST_TILT, LEAST_HEIGHT, MOST_OFFSET, MOST_SPEED = 0.15, 0.85, 0.3, 0.1
 """Of a robot that stands still: rad, a share of the standing height, rad at any joint, m/s."""
 TOPPLED = 0.9
-TRIALS, SCREEN_TRIALS = 40, 24
+TRIALS, SCREEN_TRIALS = 40, 128
 CARE_ADVICE = {
     "impact": "It lands or slams too hard. Try a more negative `rewards.impact`.",
     "time at the torque limit": "Try a more negative `rewards.overload`, and check `effort_limit`.",
@@ -138,5 +138,8 @@ def falls(recording: Recording) -> Measure:
 
 
 def trial_count(exam: Exam) -> tuple[int, int]:
-    """How many trials, and how many of them may fail: 1 in 20, and in a screen none."""
-    return (SCREEN_TRIALS, 0) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
+    """How many trials, and how many of them may fail: 1 in 20.
+
+    A screen's are cheap. So it has more and lets fewer fail, and a pass is seldom luck.
+    """
+    return (SCREEN_TRIALS, SCREEN_TRIALS // 50) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
