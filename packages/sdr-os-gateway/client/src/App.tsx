@@ -78,7 +78,7 @@ function Page() {
   const { page, id } = route.value;
   switch (page) {
     case "drive":
-      return id ? <DrivePage runId={id} /> : <GaragePage />;
+      return id ? <DrivePage id={id} /> : <GaragePage />;
     case "robots":
       return id ? <RobotPage name={id} /> : <RobotsPage />;
     case "compare":

@@ -1,5 +1,8 @@
+import type { Schema } from "../gateway/api";
 import { Press } from "../parts/Press";
 import type { Frame, Link } from "./link";
+import { label as nameOf } from "./SkillBar";
+import { named, ofKind, STAND } from "./skills";
 
 const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   button: "Someone pressed Stop.",
@@ -10,9 +13,10 @@ const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
 
 type Props = {
   link: Link;
-  sensorsAtRest: string[];
+  stage: Schema["Stage"];
   stuckKey: boolean;
   onEngage: () => void;
+  onAsk: (mode: string) => void;
   onRestart: () => void;
 };
 type News = { title: string; text: string; tone?: string; action?: [string, () => void] };
@@ -51,7 +55,8 @@ function mostUrgent(props: Props): News {
   return link.driving ? forDriver(frame, props) : forWatcher(frame, props);
 }
 
-function forDriver(frame: Frame, { link, sensorsAtRest, stuckKey, onEngage }: Props): News {
+function forDriver(frame: Frame, props: Props): News {
+  const { link, stage, stuckKey, onEngage } = props;
   if (frame.stop) {
     const action: News["action"] = ["Re-arm", onEngage];
     return { title: "Stop latched", text: STOPS[frame.stop], tone: "bad", action };
@@ -61,15 +66,45 @@ function forDriver(frame: Frame, { link, sensorsAtRest, stuckKey, onEngage }: Pr
     return { title: "Let go first", text, tone: "warn" };
   }
   if (frame.paused) return { title: "Paused", text: "Simulated time stands still." };
-  if (frame.fallen) {
+  const ofSkills = aboutSkills(frame.skills, props);
+  if (ofSkills) return ofSkills;
+  if (frame.fallen && !ofKind(stage, "get-up")[0]) {
     const action: News["action"] = ["Reset", () => link.act("reset")];
     return { title: "It has fallen", text: "Its body is on the ground.", tone: "warn", action };
   }
-  if (sensorsAtRest.length > 0) {
+  if (stage.sensors_at_rest.length > 0) {
     const text = "Its own sensors are held at rest. It obeys only while a control is held.";
     return { title: "You are driving", text, tone: "warn" };
   }
   return { title: "You are driving", text: "It obeys only while a control is held.", tone: "good" };
+}
+
+function aboutSkills(state: Frame["skills"], { stage, onAsk }: Props): News | undefined {
+  const { mode, waiting, fallen, note } = state;
+  const getUp = ofKind(stage, "get-up")[0]?.name;
+  if (fallen && getUp) {
+    if (state.skill) return { title: "Getting up", text: "You can drive on once it stands." };
+    if (waiting) return { title: "About to get up", text: "It waits until it lies still." };
+    const text = note || "It lies limp until you ask it to get up.";
+    return { title: "It has fallen", text, tone: "warn", action: ["Get up", () => onAsk(getUp)] };
+  }
+  if (fallen) return undefined;
+  if (waiting)
+    return { title: `Next: ${nameOf(mode)}`, text: "It changes over once it stands still." };
+  if (note) return { title: "That did not work", text: note, tone: "warn" };
+  const kind = named(stage, mode)?.kind;
+  if (kind === "pose") {
+    return {
+      title: "Posing",
+      text: "The sticks move its body, with its feet in place.",
+      tone: "good",
+    };
+  }
+  if (!kind) {
+    const text = "It keeps this posture until you ask for another.";
+    return { title: nameOf(mode), text, tone: "good", action: ["Stand up", () => onAsk(STAND)] };
+  }
+  return undefined;
 }
 
 function forWatcher(frame: Frame, { onEngage }: Props): News {

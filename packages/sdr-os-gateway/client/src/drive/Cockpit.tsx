@@ -2,78 +2,107 @@ import { useSignal } from "@preact/signals";
 import { OctagonX } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { api, ask, type Schema } from "../gateway/api";
-import { type Command, Controls, type Intent } from "../input/controls";
+import {
+  type Command,
+  Controls,
+  type Intent,
+  isForSkill,
+  type SkillCommand,
+} from "../input/controls";
 import { preferences } from "../input/preferences";
 import { TouchStick } from "../input/Sticks";
-import { toVelocity } from "../input/shaping";
 import { Press } from "../parts/Press";
 import { Viewport } from "../view/Viewport";
 import { Banner } from "./Banner";
 import type { Link } from "./link";
-import { Policy } from "./Policy";
+import { Policy, Title } from "./Policy";
 import { SensorsAtRest } from "./SensorsAtRest";
+import { SkillBar } from "./SkillBar";
+import { modeFor, named, ofKind, sliders, steer } from "./skills";
 import { Telemetry } from "./Telemetry";
 import { Toolbar } from "./Toolbar";
 import { type Inputs, Tuning } from "./Tuning";
 
 type Stage = Schema["Stage"];
-type Props = { link: Link; runId: string; stage: Stage; onRestart: () => void };
+type Props = { link: Link; runId?: string; stage: Stage; onRestart: () => void };
 
 export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
   const inputs = useSignal<Inputs>({});
-  const onCommand = (command: Command) => obey(link, command);
-  const hasSliders = Object.keys(stage.inputs).length > 0;
+  const jumpHeight = useSignal<number>();
+  const onAsk = (mode: string) =>
+    link.ask(mode, named(stage, mode)?.kind === "jump" ? jumpHeight.peek() : undefined);
+  const onCommand = (command: Command) => {
+    if (!isForSkill(command)) return obey(link, command);
+    const mode = link.frame && modeFor(command, stage, link.frame.skills);
+    if (mode) onAsk(mode);
+  };
+  const hasSliders = Object.keys(sliders(stage)).length > 0;
+  const hasSticks = stage.velocity_range || ofKind(stage, "pose").length > 0;
+  const isPosing = named(stage, link.shown.value?.skills.mode)?.kind === "pose";
   // A new turn at the controls starts from rest, whatever the last one left the sliders at.
   useEffect(() => {
     inputs.value = {};
   }, [link.shown.value?.driver]);
   useEffect(() => {
-    const onIntent = ({ source, axes }: Intent) =>
+    const onIntent = (intent: Intent) => {
+      const mode = link.frame?.skills.mode ?? stage.task;
+      const steered = steer(stage, mode, intent, preferences.peek().speed);
       link.drive({
-        hold: source !== null,
-        velocity: toVelocity(axes, stage.velocity_range, preferences.peek().speed),
-        inputs: inputs.peek(),
+        hold: intent.source !== null,
+        velocity: steered.velocity,
+        inputs: { ...inputs.peek(), ...steered.inputs },
       });
+    };
     return controls.listen(onIntent, onCommand);
   }, []);
   return (
     <main class={`cockpit ${hasSliders ? "with-sliders" : ""}`}>
       <Banner
         link={link}
-        sensorsAtRest={stage.sensors_at_rest}
+        stage={stage}
         stuckKey={controls.keyboard.stuck.value.size > 0}
         onEngage={() => onCommand("engage")}
+        onAsk={onAsk}
         onRestart={onRestart}
       />
       <section class={`world ${link.stale.value ? "stale" : ""}`}>
         <Viewport scenery={stage} poses={() => link.frame?.poses} />
         <header>
-          <Policy link={link} runId={runId} />
+          {runId ? <Policy link={link} runId={runId} /> : <Title link={link} stage={stage} />}
           <Press class="stop" urgent onPress={() => onCommand("stop")}>
             <OctagonX size={20} /> Stop
           </Press>
         </header>
         <footer>
-          {stage.velocity_range ? (
-            <TouchStick controls={controls} name="move" />
+          {hasSticks ? (
+            <TouchStick controls={controls} name="move" label={isPosing ? "lean" : "move"} />
           ) : (
             hasSliders && <TouchStick controls={controls} name="move" label="hold" />
           )}
-          <Toolbar link={link} stage={stage} onCommand={onCommand} />
-          {stage.velocity_range && <TouchStick controls={controls} name="turn" />}
+          <Toolbar link={link} stage={stage} onCommand={onCommand}>
+            <SkillBar link={link} stage={stage} onAsk={onAsk} />
+          </Toolbar>
+          {hasSticks && (
+            <TouchStick
+              controls={controls}
+              name="turn"
+              label={isPosing ? "twist, lift" : "turn"}
+              lifts={isPosing}
+            />
+          )}
         </footer>
       </section>
       <aside>
         <SensorsAtRest names={stage.sensors_at_rest} />
-        <Tuning link={link} stage={stage} inputs={inputs} />
+        <Tuning link={link} stage={stage} inputs={inputs} jumpHeight={jumpHeight} />
         <Telemetry link={link} stage={stage} />
       </aside>
     </main>
   );
 }
 
-function obey(link: Link, command: Command) {
+function obey(link: Link, command: Exclude<Command, SkillCommand>) {
   if (command === "stop") {
     link.act("stop");
     // The link may be down while the gateway can still be reached.

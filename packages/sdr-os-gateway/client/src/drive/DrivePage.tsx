@@ -5,8 +5,10 @@ import { Pending } from "../parts/Layout";
 import { Cockpit } from "./Cockpit";
 import { Link } from "./link";
 
-export function DrivePage({ runId }: { runId: string }) {
-  const answer = useAnswer(() => join(runId));
+/** `id` is a run's, or `skills:` and that of a set of skills. */
+export function DrivePage({ id }: { id: string }) {
+  const runId = id.includes(":") ? undefined : id;
+  const answer = useAnswer(() => join(id));
   if (answer.data && !answer.problem) {
     const { session, stage } = answer.data;
     return <Connected key={session} {...{ runId, session, stage }} onRestart={answer.refresh} />;
@@ -23,9 +25,15 @@ export function DrivePage({ runId }: { runId: string }) {
   );
 }
 
-/** Everyone who opens a run shares one simulation of it. */
-async function join(run: string) {
-  const opened = await api().POST("/api/sessions", { body: { run } });
+function open(id: string) {
+  const [subject, key = ""] = id.split(":");
+  if (subject !== "skills") return api().POST("/api/sessions", { body: { run: id } });
+  return api().POST("/api/skill-sets/{set_id}/session", { params: { path: { set_id: key } } });
+}
+
+/** Everyone who opens the same thing shares one session of it. */
+async function join(id: string) {
+  const opened = await open(id);
   if (!opened.data) return { error: opened.error, response: opened.response };
   const session = opened.data.id;
   const params = { path: { session_id: session } };
@@ -33,7 +41,7 @@ async function join(run: string) {
   return { ...reply, data: reply.data && { session, stage: reply.data as Schema["Stage"] } };
 }
 
-type Props = { runId: string; session: string; stage: Schema["Stage"]; onRestart: () => void };
+type Props = { runId?: string; session: string; stage: Schema["Stage"]; onRestart: () => void };
 
 function Connected({ session, ...rest }: Props) {
   const link = useMemo(() => new Link(session), [session]);

@@ -1,4 +1,5 @@
 import { Eye, Route } from "lucide-preact";
+import type { ComponentChildren, VNode } from "preact";
 import { figure } from "../format";
 import { api } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
@@ -7,11 +8,13 @@ import { canDrive, describe, Status } from "../runs/Status";
 
 export function GaragePage() {
   const runs = useAnswer(() => api().GET("/api/runs"), 2000);
-  const sessions = useAnswer(() => api().GET("/api/sessions"), 2000).data;
+  const sets = useAnswer(() => api().GET("/api/skill-sets"), 2000).data ?? [];
+  const sessions = useAnswer(() => api().GET("/api/sessions"), 2000).data ?? [];
   const ready = runs.data?.filter(canDrive);
+  const isTaken = (id: string) => sessions.some((each) => each.run === id && each.has_driver);
   return (
     <main class="page">
-      <Heading title="Drive" lead="Choose a policy. It drives a simulation, never a real robot." />
+      <Heading title="Drive" lead="Choose a robot with all its skills, or one policy." />
       <Pending of={runs} />
       {ready?.length === 0 && (
         <Empty Icon={Route} title="Nothing to drive yet">
@@ -21,27 +24,69 @@ export function GaragePage() {
           </a>
         </Empty>
       )}
-      <div class="grid">
-        {ready?.map((run) => {
-          const taken = sessions?.some((session) => session.run === run.id && session.has_driver);
-          return (
-            <a class="card stack choice" key={run.id} href={`#/drive/${run.id}`}>
-              <header class="spread">
-                <h2>{run.name}</h2>
-                <Status run={run} />
-              </header>
-              <footer class="spread">
-                <p>
-                  {describe(run)} · {figure(run.steps)} steps
-                </p>
-                <span class="button small">
-                  {taken ? <Eye size={14} /> : <Route size={14} />} {taken ? "Watch" : "Drive"}
-                </span>
-              </footer>
-            </a>
-          );
-        })}
-      </div>
+      <Group title="All of a robot's skills, in simulation">
+        {sets.map(({ id, robot, skills }) => (
+          <Choice
+            key={id}
+            id={`skills:${id}`}
+            name={robot}
+            taken={isTaken(id)}
+            badge={<span class="badge good">{skills.length} skills</span>}
+          >
+            <span title={skills.map((skill) => skill.name).join("\n")}>
+              {skills.map((skill) => skill.task).join(" · ")}
+            </span>
+          </Choice>
+        ))}
+      </Group>
+      <Group title="One policy, in simulation">
+        {(ready ?? []).map((run) => (
+          <Choice
+            key={run.id}
+            id={run.id}
+            name={run.name}
+            taken={isTaken(run.id)}
+            badge={<Status run={run} />}
+          >
+            {describe(run)} · {figure(run.steps)} steps
+          </Choice>
+        ))}
+      </Group>
     </main>
+  );
+}
+
+function Group({ title, children }: { title: string; children: VNode[] }) {
+  if (children.length === 0) return null;
+  return (
+    <section class="stack" aria-label={title}>
+      <h3>{title}</h3>
+      <div class="grid">{children}</div>
+    </section>
+  );
+}
+
+type Props = {
+  id: string;
+  name: string;
+  taken: boolean;
+  badge: VNode;
+  children: ComponentChildren;
+};
+
+function Choice({ id, name, taken, badge, children }: Props) {
+  return (
+    <a class="card stack choice" href={`#/drive/${id}`}>
+      <header class="spread">
+        <h2>{name}</h2>
+        {badge}
+      </header>
+      <footer class="spread">
+        <p>{children}</p>
+        <span class="button small">
+          {taken ? <Eye size={14} /> : <Route size={14} />} {taken ? "Watch" : "Drive"}
+        </span>
+      </footer>
+    </a>
   );
 }

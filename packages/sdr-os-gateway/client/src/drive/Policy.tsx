@@ -1,13 +1,27 @@
 import { ChevronDown } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { figure } from "../format";
-import { api, ofRun } from "../gateway/api";
+import { api, ofRun, type Schema } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { Press } from "../parts/Press";
 import type { Link } from "./link";
 
 const name = (steps: number | null) =>
   steps === null ? "Best policy" : `After ${figure(steps)} steps`;
+
+/** For several skills: the robot, and which of them drives it. */
+export function Title({ link, stage }: { link: Link; stage: Schema["Stage"] }) {
+  const skill = link.shown.value?.skills.skill;
+  return (
+    <div class="policy">
+      <div class="row">
+        <a href="#/drive">{stage.robot}</a>
+        <span class="badge live still">Simulation</span>
+      </div>
+      <small>{skill === null ? "Limp: its motors only damp" : skill && `Policy: ${skill}`}</small>
+    </div>
+  );
+}
 
 /**
  * Which run and which of its checkpoints. The list grows while the run trains.

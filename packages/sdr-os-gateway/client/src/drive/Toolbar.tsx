@@ -1,16 +1,25 @@
-import { LogOut, Pause, Play, RotateCcw, Wind } from "lucide-preact";
+import { LogOut, Pause, Play, RotateCcw, TrendingDown, Wind } from "lucide-preact";
+import type { ComponentChildren } from "preact";
 import type { Schema } from "../gateway/api";
 import type { Command } from "../input/controls";
 import { Press } from "../parts/Press";
 import type { Link } from "./link";
+import { modes, named, ofKind, sliders } from "./skills";
 
 type Stage = Schema["Stage"];
-type Props = { link: Link; stage: Stage; onCommand: (command: Command) => void };
+type Props = {
+  link: Link;
+  stage: Stage;
+  onCommand: (command: Command) => void;
+  children: ComponentChildren;
+};
 
-export function Toolbar({ link, stage, onCommand }: Props) {
+export function Toolbar({ link, stage, onCommand, children }: Props) {
   const paused = link.shown.value?.paused;
+  const topple = { label: "Topple", Icon: TrendingDown, act: () => onCommand("topple") };
   const tools = [
     { label: "Push", Icon: Wind, act: () => onCommand("push") },
+    ...(ofKind(stage, "get-up").length > 0 ? [topple] : []),
     {
       label: paused ? "Play" : "Pause",
       Icon: paused ? Play : Pause,
@@ -21,7 +30,8 @@ export function Toolbar({ link, stage, onCommand }: Props) {
   ];
   return (
     <div class="toolbar">
-      <Hint stage={stage} />
+      <Hint stage={stage} mode={link.shown.value?.skills.mode} />
+      {children}
       <div class="row">
         {tools.map(({ label, Icon, act }, place) => (
           <Press
@@ -39,7 +49,19 @@ export function Toolbar({ link, stage, onCommand }: Props) {
   );
 }
 
-function Hint({ stage }: { stage: Stage }) {
+function Hint({ stage, mode }: { stage: Stage; mode?: string }) {
+  if (named(stage, mode)?.kind === "pose") {
+    return (
+      <p class="hint">
+        Lean with <kbd>W</kbd>
+        <kbd>S</kbd>
+        <kbd>Q</kbd>
+        <kbd>E</kbd>, twist with <kbd>A</kbd>
+        <kbd>D</kbd>, lift with <kbd>Z</kbd>
+        <kbd>X</kbd>
+      </p>
+    );
+  }
   if (stage.velocity_range) {
     return (
       <p class="hint">
@@ -52,12 +74,12 @@ function Hint({ stage }: { stage: Stage }) {
       </p>
     );
   }
-  if (Object.keys(stage.inputs).length > 0) {
+  if (Object.keys(sliders(stage)).length > 0) {
     return (
       <p>
         Set the sliders, and hold <kbd>H</kbd> or the stick.
       </p>
     );
   }
-  return <p>This policy takes no drive command. Try a push.</p>;
+  return modes(stage).length > 0 ? null : <p>This policy takes no drive command. Try a push.</p>;
 }

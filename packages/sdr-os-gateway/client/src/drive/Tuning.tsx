@@ -5,13 +5,20 @@ import { Preference } from "../input/preferences";
 import { along } from "../input/shaping";
 import { Slider } from "../parts/Slider";
 import type { Link } from "./link";
+import { sliders as further, ofKind } from "./skills";
 
 export type Inputs = Record<string, number[]>;
-type Props = { link: Link; stage: Schema["Stage"]; inputs: Signal<Inputs> };
+type Props = {
+  link: Link;
+  stage: Schema["Stage"];
+  inputs: Signal<Inputs>;
+  jumpHeight: Signal<number | undefined>;
+};
 
-/** The speed, and a slider for each element of the policy's further inputs. */
-export function Tuning({ link, stage, inputs }: Props) {
-  const sliders = Object.entries(stage.inputs).flatMap(([name, { ranges, rest }]) => {
+/** The speed, a jump's height, and a slider for each element of the policy's further inputs. */
+export function Tuning({ link, stage, inputs, jumpHeight }: Props) {
+  const heights = ofKind(stage, "jump")[0]?.jump_heights;
+  const sliders = Object.entries(further(stage)).flatMap(([name, { ranges, rest }]) => {
     const obeyed = link.shown.value?.inputs[name] ?? rest;
     const values = link.driving ? (inputs.value[name] ?? rest) : obeyed;
     return ranges.map((range, index) => {
@@ -42,6 +49,7 @@ export function Tuning({ link, stage, inputs }: Props) {
   return (
     <section>
       {stage.velocity_range && <Preference name="speed" />}
+      {heights && <JumpHeight range={heights} height={jumpHeight} />}
       {sliders}
       {sliders.length > 0 && (
         <small>
@@ -51,5 +59,22 @@ export function Tuning({ link, stage, inputs }: Props) {
         </small>
       )}
     </section>
+  );
+}
+
+function JumpHeight({ range, height }: { range: [number, number]; height: Props["jumpHeight"] }) {
+  const [lowest, highest] = range;
+  const metres = height.value ?? along(range, 0.5);
+  const change = (share: number) => {
+    height.value = along(range, share);
+  };
+  return (
+    <Slider
+      label="Height of a jump"
+      range={[0, 1]}
+      value={(metres - lowest) / (highest - lowest) || 0}
+      text={`${Math.round(100 * metres)} cm`}
+      onChange={change}
+    />
   );
 }

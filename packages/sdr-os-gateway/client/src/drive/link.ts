@@ -64,6 +64,11 @@ export class Link {
     this.send({ type, frame: this.frame?.frame });
   }
 
+  ask(mode: string, height?: number) {
+    if (this.frame && !this.#isStale())
+      this.send({ type: "ask", mode, height, frame: this.frame.frame });
+  }
+
   send(message: Schema["ClientMessage"]) {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }

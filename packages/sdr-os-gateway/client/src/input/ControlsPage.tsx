@@ -7,7 +7,7 @@ import { Preference, preferences } from "./preferences";
 import { Knob, TouchStick } from "./Sticks";
 import { CENTRE } from "./shaping";
 
-const BUTTONS = ["A", "B", "X", "Y", "LB", "RB", "LT", "RT", "View", "Menu"];
+const BUTTONS = "A B X Y LB RB LT RT View Menu L3 R3 Up Down Left Right".split(" ");
 const BINDINGS = [
   ["Forward and back", ["W", "S"], "Left stick"],
   ["Step left and right", ["Q", "E"], "Left stick"],
@@ -15,7 +15,14 @@ const BINDINGS = [
   ["Hold on the spot", ["H"], "Bumper"],
   ["Stop", ["Space"], "B button"],
   ["Take over, re‑arm", ["Enter"], "A button"],
+  ["Next gait", ["G"], "D-pad right"],
+  ["Sit, lie", ["C"], "D-pad down"],
+  ["Stand, get up", ["V"], "D-pad up"],
+  ["Pose", ["B"], "D-pad left"],
+  ["Lower and raise a pose", ["Z", "X"], "Right stick"],
+  ["Jump", ["J"], "Right stick click"],
   ["Push", ["F"], "X button"],
+  ["Knock over", ["T"], "View button"],
   ["Reset", ["R"], "Y button"],
   ["Pause", ["P"], "Menu button"],
 ] as const;

@@ -4,12 +4,12 @@ import { type Stick, withDeadZone } from "./shaping";
 
 const TRAVEL = 0.3;
 
-type Props = { controls: Controls; name: "move" | "turn"; label?: string };
+type Props = { controls: Controls; name: "move" | "turn"; label?: string; lifts?: boolean };
 
 /** A stick to drag. It also shows what the keyboard or the gamepad asks for. */
-export function TouchStick({ controls, name, label = name }: Props) {
-  const { source, axes } = controls.intent.value;
-  const at = name === "move" ? { x: -axes[1], y: -axes[0] } : { x: -axes[2], y: 0 };
+export function TouchStick({ controls, name, label = name, lifts }: Props) {
+  const { source, axes, lift } = controls.intent.value;
+  const at = name === "move" ? { x: -axes[1], y: -axes[0] } : { x: -axes[2], y: lifts ? -lift : 0 };
 
   function drag({ currentTarget, pointerId, clientX, clientY }: TargetedPointerEvent<Element>) {
     if (!currentTarget.hasPointerCapture(pointerId)) return;

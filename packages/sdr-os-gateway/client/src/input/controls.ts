@@ -3,10 +3,17 @@ import { Keyboard } from "./keyboard";
 import { preferences } from "./preferences";
 import { CENTRE, type Stick, type Triple, toAxes, withDeadZone } from "./shaping";
 
-export type Command = "stop" | "engage" | "push" | "pause" | "reset";
-export type Intent = { source: "keyboard" | "touch" | "gamepad" | null; axes: Triple };
+const SKILL_COMMANDS = ["stand", "sit", "pose", "gait", "jump"] as const;
+export type SkillCommand = (typeof SKILL_COMMANDS)[number];
+export type Command = "stop" | "engage" | "push" | "topple" | "pause" | "reset" | SkillCommand;
+/** `lift` raises the body of a robot that poses, from -1 to 1. */
+export type Intent = {
+  source: "keyboard" | "touch" | "gamepad" | null;
+  axes: Triple;
+  lift: number;
+};
 
-const AT_REST: Intent = { source: null, axes: [0, 0, 0] };
+const AT_REST: Intent = { source: null, axes: [0, 0, 0], lift: 0 };
 const POLL = 20;
 
 /** After each of these the browser has the keys, and may never say that they were let go. */
@@ -19,8 +26,18 @@ const BUTTON_COMMANDS: Record<number, Command> = {
   1: "stop",
   2: "push",
   3: "reset",
+  8: "topple",
   9: "pause",
+  11: "jump",
+  12: "stand",
+  13: "sit",
+  14: "pose",
+  15: "gait",
 };
+
+export function isForSkill(command: Command): command is SkillCommand {
+  return SKILL_COMMANDS.some((each) => each === command);
+}
 
 /** Keyboard, touch sticks and gamepad, as one intent. A source counts only while it is held. */
 export class Controls {
@@ -60,12 +77,12 @@ export class Controls {
   }
 
   #read(): Intent {
-    const axes = this.keyboard.axes();
-    if (axes) return { source: "keyboard", axes };
+    const keys = this.keyboard.read();
+    if (keys) return { source: "keyboard", ...keys };
     const { move, turn } = this.touch;
-    if (move || turn) return { source: "touch", axes: shape(move ?? CENTRE, turn ?? CENTRE) };
+    if (move || turn) return { source: "touch", ...shape(move ?? CENTRE, turn ?? CENTRE) };
     const held = gamepads().find((pad) => SHOULDERS.some((index) => pad.buttons[index]?.pressed));
-    return held ? { source: "gamepad", axes: shape(...sticks(held)) } : AT_REST;
+    return held ? { source: "gamepad", ...shape(...sticks(held)) } : AT_REST;
   }
 
   #pollButtons(onCommand: (command: Command) => void) {
@@ -93,7 +110,10 @@ export function sticks({ axes: [a = 0, b = 0, c = 0, d = 0] }: Gamepad): [Stick,
   ];
 }
 
-function shape(move: Stick, turn: Stick): Triple {
+function shape(move: Stick, turn: Stick): Omit<Intent, "source"> {
   const { deadZone } = preferences.peek();
-  return toAxes(withDeadZone(move, deadZone), withDeadZone({ x: turn.x, y: 0 }, deadZone));
+  return {
+    axes: toAxes(withDeadZone(move, deadZone), withDeadZone({ x: turn.x, y: 0 }, deadZone)),
+    lift: 0 - withDeadZone({ x: 0, y: turn.y }, deadZone).y,
+  };
 }

@@ -13,6 +13,7 @@ const AXES = [
     ["KeyA", "ArrowLeft"],
     ["KeyD", "ArrowRight"],
   ],
+  [["KeyX"], ["KeyZ"]],
 ] as const;
 /** H holds without moving, so that further inputs apply on the spot. */
 const HOLDS: string[] = [...AXES.flat(2), "KeyH"];
@@ -24,6 +25,12 @@ const COMMANDS: Record<string, Command> = {
   KeyF: "push",
   KeyP: "pause",
   KeyR: "reset",
+  KeyT: "topple",
+  KeyV: "stand",
+  KeyC: "sit",
+  KeyB: "pose",
+  KeyG: "gait",
+  KeyJ: "jump",
 };
 
 /** The keys that are down, whatever has the focus. */
@@ -47,9 +54,10 @@ export class Keyboard {
   }
 
   /** Null unless a key holds. */
-  axes(): Triple | null {
+  read(): { axes: Triple; lift: number } | null {
     const any = (codes: readonly string[]) => Number(codes.some((c) => this.down.peek().has(c)));
-    return any(HOLDS) ? (AXES.map(([more, less]) => any(more) - any(less)) as Triple) : null;
+    const [forward = 0, left = 0, turn = 0, lift = 0] = AXES.map(([a, b]) => any(a) - any(b));
+    return any(HOLDS) ? { axes: [forward, left, turn], lift } : null;
   }
 
   release() {

@@ -25,6 +25,19 @@ export function toVelocity(axes: Triple, ranges: number[][] | null, speed: numbe
   }) as Triple;
 }
 
+/** Height, roll, pitch and yaw. The body leans the way that the stick does. */
+export function toPose(
+  [forward, left, turn]: Triple,
+  lift: number,
+  { ranges, rest }: { ranges: number[][]; rest: number[] },
+): number[] {
+  return [lift, 0 - left, forward, turn].map((share, index) => {
+    const [lowest = 0, highest = 0] = ranges[index] ?? [];
+    const middle = rest[index] ?? 0;
+    return share < 0 ? along([lowest, middle], 1 + share) : along([middle, highest], share);
+  });
+}
+
 /** The value at `share` of a range. Rounding never takes it outside, where it would be refused. */
 export function along([lowest, highest]: [number, number], share: number): number {
   return Math.min(Math.max((1 - share) * lowest + share * highest, lowest), highest);

@@ -11,17 +11,33 @@ export class Ground extends THREE.Mesh {
   readonly #endless: boolean;
 
   constructor(terrain: Schema["Ground"] | null) {
-    const geometry = terrain ? toRelief(terrain) : new THREE.PlaneGeometry(PLANE, PLANE, 24, 24);
+    const relief = terrain?.boxes ? null : terrain;
+    const geometry = relief ? toRelief(relief) : new THREE.PlaneGeometry(PLANE, PLANE, 24, 24);
     // The texture's coordinates are the world's, in metres.
     geometry.setAttribute("uv", geometry.getAttribute("position"));
     super(geometry, new THREE.MeshLambertMaterial({ map: tile(), flatShading: true }));
     this.receiveShadow = true;
-    this.#endless = !terrain;
+    this.#endless = !relief;
+    const heights = terrain?.boxes ? new Float32Array(unpack(terrain.heights)) : [0];
+    this.position.z = Math.min(...new Set(heights));
   }
 
   follow({ x, y }: THREE.Vector3) {
-    if (this.#endless) this.position.set(Math.round(x), Math.round(y), 0);
+    if (this.#endless) this.position.set(Math.round(x), Math.round(y), this.position.z);
   }
+}
+
+/** What stands on ground with vertical faces. Edges are drawn, or steps could not be told apart. */
+export function toBoxes(terrain: Schema["Ground"] | null): THREE.Group {
+  const faces = new THREE.MeshLambertMaterial({ color: "#4a5b7a" });
+  const edges = new THREE.LineBasicMaterial({ color: "#8ba0c4" });
+  const group = new THREE.Group();
+  for (const [x = 0, y = 0, z = 0, ...halves] of terrain?.boxes ?? []) {
+    const geometry = new THREE.BoxGeometry(...halves.map((half) => 2 * half)).translate(x, y, z);
+    const box = Object.assign(new THREE.Mesh(geometry, faces), { receiveShadow: true });
+    group.add(box, new THREE.LineSegments(new THREE.EdgesGeometry(geometry), edges));
+  }
+  return group;
 }
 
 function toRelief({ points: [across, along], cell, heights }: Schema["Ground"]) {

@@ -1,6 +1,6 @@
 import * as THREE from "three";
 import { Chase, ease, UP } from "./camera";
-import { Ground } from "./ground";
+import { Ground, toBoxes } from "./ground";
 import type { Outlook } from "./orbit";
 import { Robot, type Scenery } from "./robot";
 
@@ -32,7 +32,7 @@ export class World extends THREE.Scene {
     this.#size = margin * bounds.getSize(new THREE.Vector3()).length();
     this.camera = new Chase(this.#size);
     this.#light();
-    this.add(this.#robot, this.#ground);
+    this.add(this.#robot, this.#ground, toBoxes(stage.ground));
   }
 
   update(poses: number[], outlook: Outlook, seconds: number) {
