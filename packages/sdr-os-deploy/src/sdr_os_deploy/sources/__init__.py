@@ -1,0 +1,60 @@
+"""Command sources. Each is a context manager that takes the runtime and makes requests of it.
+
+One that looks at readings, or that can poll without waiting, joins `Runtime.observers`. One that
+has to wait takes a thread of its own, and runs it with `in_background`.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+
+from sdr_os_deploy.errors import RefusedError
+from sdr_os_deploy.guards import Trip
+from sdr_os_deploy.runtime import Runtime
+
+logger = logging.getLogger(__name__)
+
+
+def obey(runtime: Runtime, source: str, word: str) -> None:
+    """A refusal is told to the person, and is no error."""
+    requests: dict[str, Callable[[], None]] = {
+        "stand": runtime.stand,
+        "run": runtime.start_policy,
+        "damp": lambda: runtime.stop(source),
+        "reset": runtime.reset,
+    }
+    try:
+        if word in requests:
+            requests[word]()
+        elif word in runtime.skills.modes:
+            runtime.choose(word)
+        else:
+            words = ", ".join({**requests, **dict.fromkeys(runtime.skills.modes)})
+            raise RefusedError("there is no such word.", f"Choose from: {words}.")
+    except RefusedError as error:
+        logger.warning("%s is refused: %s", repr(word[:40]), f"{error.cause} {error.fix}".strip())
+
+
+def skill_words(runtime: Runtime) -> list[str]:
+    """The modes that keys and buttons choose by number."""
+    return [mode for mode in runtime.skills.modes if mode != "stand"]
+
+
+def steer(runtime: Runtime, source: str, shares: Sequence[float], lasts: float) -> None:
+    """Forward, left and turn, each from -1 to 1 of what the running policy takes."""
+    if ranges := runtime.skills.metadata["input_ranges"].get("command"):
+        spans = zip(shares, ranges, strict=False)
+        velocity = [share * (high if share > 0 else -low) for share, (low, high) in spans]
+        runtime.drive(source, {"command": velocity}, lasts)
+
+
+def in_background(runtime: Runtime, source: str, work: Callable[[], None]) -> None:
+    """A source that has failed can no longer stop the robot, so its failure ends the program."""
+
+    def guarded() -> None:
+        try:
+            work()
+        except BaseException as error:
+            runtime.end(Trip("exception", f"the {source} failed: {error!r}"))
+
+    threading.Thread(target=guarded, name=source, daemon=True).start()
