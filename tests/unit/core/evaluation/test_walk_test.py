@@ -80,15 +80,17 @@ def obeying(monkeypatch):
 
 def test_an_offset_fails_gentle_commands_and_a_ceiling_fails_the_ends(obeying):
     obeying(lambda command: command + np.array([0.04, 0, 0]))
-    assert figures(walk_test.range_test(exam())) == {
+    assert figures(walk_test.range_test(exam()).checks) == {
         "legs collide": (0, 0),
         "gentle commands' error": pytest.approx((40, 30)),
         "error at the range's ends": pytest.approx((100 * 0.04 / 1.2, 15)),
     }
     obeying(lambda command: command.clip(-0.96, None))
-    assert [check.value for check in walk_test.range_test(exam())] == pytest.approx([0, 0, 20])
+    assert [check.value for check in walk_test.range_test(exam()).checks] == pytest.approx(
+        [0, 0, 20]
+    )
     obeying(lambda command: command, fallen=[7])
-    assert [check.passed for check in walk_test.range_test(exam())] == [False, True, False]
+    assert [check.passed for check in walk_test.range_test(exam()).checks] == [False, True, False]
 
 
 def test_failing_fast_skips_the_later_hurdles_and_changes_no_figure(monkeypatch):
@@ -103,7 +105,7 @@ def test_failing_fast_skips_the_later_hurdles_and_changes_no_figure(monkeypatch)
 
 def test_rubber_feet_turn_both_ways_with_real_motors(obeying):
     asked = obeying(lambda command: command * 0.625)
-    checks = [walk_test.rubber_test(exam(stage))[0] for stage in ("test", "confirmation")]
+    checks = [walk_test.rubber_test(exam(stage)).checks[0] for stage in ("test", "confirmation")]
     assert [(check.value, check.limit) for check in checks] == [(pytest.approx(37.5), 20)] * 2
     assert [each.commands["command"].tolist() for each in asked] == [[[0, 0, 0.8]], [[0, 0, -0.8]]]
     assert all(each.dynamics.motor_curve.all() and each.rolling_friction for each in asked)
@@ -111,7 +113,7 @@ def test_rubber_feet_turn_both_ways_with_real_motors(obeying):
 
 def test_the_field_trial_has_imperfect_robots_and_shoves_from_every_side(obeying):
     asked = obeying(lambda command: command + np.array([0.03, 0.04, -0.02]), fallen=[1, 5, 9])
-    assert figures(field_trial.field_trial(exam())) == {
+    assert figures(field_trial.field_trial(exam()).checks) == {
         "robots that fall": pytest.approx((300 / 256, 1)),
         "mean linear error": pytest.approx((0.05, 0.1)),
         "mean turn error": pytest.approx((0.02, 0.1)),
@@ -139,7 +141,7 @@ def test_crossed_legs_and_wild_targets_are_caught(hips, beyond, collisions):
     pose = STANDING + np.outer([1, -1, 1, -1], [hips, 0, 0]).ravel()
     sitting = exam(controller=Statue(pose))
     trials = Trials(seconds=2.2, start=standing_pose(GO2, 1), self_collision="legs")
-    found = figures(walk_test.care(sitting, run_trials(sitting, trials)))
+    found = figures(walk_test.care(sitting, run_trials(sitting, trials)).checks)
     assert found["targets beyond limits"] == pytest.approx((beyond, 0), abs=1e-3)
     assert found["legs collide"] == (collisions, 0)
 

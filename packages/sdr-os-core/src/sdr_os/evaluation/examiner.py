@@ -55,7 +55,8 @@ class Examiner:
             build_bulk_engine=self._build_bulk if self.bulk else None,
             fail_fast=self.fail_fast,
         )
-        return with_replay(vetted(self.task.test(exam)), self.robot, exam.recorded)
+        verdict = vetted(self.task.test(exam))
+        return verdict if stage == "screen" else with_replay(verdict, self.robot, exam.recorded)
 
     def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
         """The test, and if that passes, its confirmation on cases drawn from `seed`.

@@ -24,20 +24,23 @@ def with_replay(verdict: Verdict, robot: Robot, batches: Sequence[Batch]) -> Ver
     ):
         raise InputError("a verdict's recording must be what `run_trials` gave, with the poses.")
     offered = (verdict.recording, verdict.trace, *(recording for recording, _ in batches))
-    shown = next((each for each in offered if _has_poses(each, robot)), None)
+    shown = next((each for each in offered if each and _has_poses(each, robot)), None)
     if shown is None:
         return verdict
     steps, count = shown["joint_pos"].shape[:2]
     worst = _least_steady(shown, robot) if verdict.worst_trial is None else verdict.worst_trial
     if not (isinstance(worst, Integral) and 0 <= int(worst) < count):
         raise InputError(f"a verdict's worst_trial must be a whole number from 0 to {count - 1}.")
+    whole, terrain = _batch_of(shown, batches)
+    # A test that kept only some readings has left out the commands.
+    is_whole = all(np.array_equal(whole.get(name, ()), shown[name]) for name in POSES)
     recording = {
         name: values
-        for name, values in shown.items()
+        for name, values in (whole if is_whole else shown).items()
         if name in POSES
         or (str(name).startswith(f"{COMMAND}/") and np.shape(values)[:-1] == (steps, count))
     }
-    terrain = verdict.terrain or _terrain_of(shown, batches)
+    terrain = verdict.terrain or terrain
     return replace(verdict, recording=recording, terrain=terrain, worst_trial=int(worst))
 
 
@@ -49,13 +52,13 @@ def _has_poses(trace: Trace, robot: Robot) -> bool:
     return len(first) == 2 and all(first) and shapes == [(*first, width) for width in widths]
 
 
-def _terrain_of(shown: Trace, batches: Sequence[Batch]) -> Terrain | None:
-    """That of the batch in which the first trial's last pose was recorded."""
+def _batch_of(shown: Trace, batches: Sequence[Batch]) -> Batch:
+    """The one in which the first trial's last pose was recorded."""
     for recording, terrain in batches:
         matches = [(recording[name] == shown[name][-1, 0]).all(axis=2) for name in POSES]
         if np.all(matches, axis=0).any():
-            return terrain
-    return None
+            return recording, terrain
+    return {}, None
 
 
 def _least_steady(trace: Trace, robot: Robot) -> int:

@@ -19,7 +19,8 @@ ELEVATIONS = np.radians([17, 25, 35, 50, 70])
 """It takes the lowest from which the ground does not hide the robot."""
 GLIDE = 0.3
 """The time over which it smooths the robot's path, s."""
-MARGIN = 1.3
+MARGIN, TERRAIN_MARGIN = 1.4, 1.75
+"""The picture's size, as a multiple of what the robot needs."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ class Camera:
             path[:, 2] = floors + np.quantile(bounds[..., 2].max(axis=1) - floors, 0.99) / 2
             way = float(heading(motion.quats[0 if terrain else -1, base]))
         bearing = way + (BESIDE if terrain or not robot.base else AHEAD)
+        margin = TERRAIN_MARGIN if terrain else MARGIN
         for elevation in ELEVATIONS:
             axes = _axes(bearing + 0.35 * (not robot.base), elevation)
             right, down, forward = np.moveaxis((bounds - path[:, None]) @ axes.T, 2, 0)
             needed = (
-                2 * MARGIN * FOCAL_LENGTH * np.maximum(abs(right) / aspect, abs(down)) - forward
+                2 * margin * FOCAL_LENGTH * np.maximum(abs(right) / aspect, abs(down)) - forward
             )
             camera = cls(axes, path, max(float(np.quantile(needed.max(axis=1), 0.99)), 0.1), floors)
             if camera._sees_over(terrain):

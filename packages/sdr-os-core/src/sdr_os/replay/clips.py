@@ -141,8 +141,8 @@ class Replay:
 
 def _typical(verdict: Verdict) -> list[int]:
     """All trials, those first that move a good deal."""
-    recording = verdict.recording
-    paths = [np.linalg.norm(np.diff(recording[x], axis=0), axis=2).sum(axis=0) for x in POSES]
+    moves = (np.diff(verdict.recording[x], axis=0) for x in POSES if x != "base_quat")
+    paths = [np.linalg.norm(each, axis=2).sum(axis=0) for each in moves]
     motion = np.nan_to_num(np.sum([each / max(each.max(), 1e-9) for each in paths], axis=0))
     ranked = np.argsort(motion, kind="stable")
     nearness = np.abs(np.arange(len(ranked)) - LIVELY * (len(ranked) - 1))

@@ -9,11 +9,9 @@ from sdr_os.replay import relief
 from sdr_os.replay.camera import FOCAL_LENGTH, Camera
 from sdr_os.replay.clips import Floats
 from sdr_os.replay.figure import Motion, Surface
+from sdr_os.replay.look import GROUND, HAZE, brightness, sun_axes, tile_size
 from sdr_os.replay.raster import Raster, rasterise
 
-HAZE, GROUND = (0.83, 0.87, 0.92), (0.43, 0.51, 0.63)
-SUN = (0.42, -0.2, 0.88)
-"""To the camera's left, away from it, and up."""
 CLEAR, SIGHT = 0.9, 4.5
 """The depths at which the haze begins and hides all, in distances from the camera to the robot."""
 SHADOW_PIXELS = 256
@@ -38,6 +36,7 @@ class Painter:
         self._colours = np.concatenate(
             [np.empty((0, 3), np.float32), *(x.colours for x in surfaces)]
         )
+        self._colours = np.ascontiguousarray(self._colours.T)
         self._sun = sun_axes(camera).astype(np.float32)
         self._fine = FINE * size[0], FINE * size[1]
         self._lens = camera.lens(*self._fine)
@@ -75,7 +74,7 @@ class Painter:
         rays = self._rays[:2, [0, 0, -1, -1], [0, -1, 0, -1]].T * SIGHT * camera.distance
         seen = camera.eyes[:, None, :2] + np.r_[rays, [[0, 0]]]
         quads = relief.faces(terrain, seen.min(axis=(0, 1)), seen.max(axis=(0, 1)))
-        light = brightness(quads, self._sun[2], float(np.mean(camera.floors)), camera.distance)
+        light = brightness(quads, camera)
         return np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]]), np.tile(light, 2)
 
     def _terrain(self, eye: Floats) -> tuple[Singles, Singles | float]:
@@ -161,7 +160,11 @@ class Painter:
         parts = _through(directions, normals[raster.faces])
         lifted = corners[raster.faces] + shadow.bias * normals[raster.faces]
         known = np.concatenate([parts, _through(self._sun, lifted), 1 + 0 * parts[..., :1]], axis=2)
-        planes = (raster.weights.transpose(0, 2, 1) @ known).transpose(1, 2, 0).astype(np.float32)
+        planes = (
+            (raster.weights.transpose(0, 2, 1) @ known)
+            .transpose(1, 2, 0)
+            .astype(np.float32, order="C")
+        )
         by_column, by_row, constant = (each.take(slots, axis=1) for each in planes)
         x, y = columns.astype(np.float32) + 0.5, rows.astype(np.float32) + 0.5
         mixed = by_column * x + by_row * y + constant
@@ -171,7 +174,9 @@ class Painter:
         light = 0.46 + 0.14 * upward + 0.26 * facing + 0.42 * lit * np.maximum(sunward, 0)
         # The sheen at the rim is what shows the shape of a black robot.
         sheen = 0.22 * lit * np.maximum(glossy, 0.5) ** 24 + 0.1 * (1 - facing) ** 2 + 0.07 * light
-        colours = self._colours[raster.faces].T.take(slots, axis=1) * (0.93 * light) + sheen
+        colours = (
+            self._colours.take(raster.faces, axis=1).take(slots, axis=1) * (0.93 * light) + sheen
+        )
         found = np.full((len(slots), 4), 255, dtype=np.uint8)
         found[:, :3] = 255 * colours.clip(0, 1).T
         return found
@@ -213,29 +218,6 @@ class _Shadow:
             for k in (0, 1)
         )
         return np.asarray(row * SHADOW_PIXELS + column)
-
-
-def sun_axes(camera: Camera) -> Floats:
-    """(3, 3): right and down as the sun sees them, and the way to it."""
-    right, up = camera.axes[0], np.array([0.0, 0.0, 1.0])
-    sunward = np.array(SUN) @ [-right, np.cross(up, right), up]
-    across = np.cross(up, sunward)
-    axes = np.array([across, np.cross(across, sunward), sunward])
-    return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))
-
-
-def brightness(quads: Floats, sunward: Floats, floor: float, distance: float) -> Singles:
-    """Of the ground's faces: 1 for a level one at `floor`, and a little more higher up."""
-    normals = relief.normals(quads)
-    slant = 0.3 * (normals @ sunward - sunward[2]) - 0.14 * (1 - normals[:, 2])
-    height = 0.1 * np.tanh((quads[..., 2].mean(axis=1) - floor) / (0.15 * distance))
-    return np.asarray(1 + slant + height, dtype=np.float32)
-
-
-def tile_size(distance: float) -> float:
-    """The grid's spacing, m: a round figure that suits the robot."""
-    sizes = np.array([0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0])
-    return float(sizes[np.abs(np.log(sizes * 8 / distance)).argmin()])
 
 
 def _through(matrix: Floats, corners: Floats) -> Floats:

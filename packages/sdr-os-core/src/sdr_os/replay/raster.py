@@ -45,17 +45,18 @@ def rasterise(corners: Floats, columns: int, rows: int) -> Raster:
     volume = (constant * w).sum(axis=0)
     outside = (x < 0).all(0) | (y < 0).all(0) | (x > columns * w).all(0) | (y > rows * w).all(0)
     faces = np.flatnonzero((volume < -1e-12) & ~outside & (w > 0).any(0))
-    x, y, w, volume = x[:, faces], y[:, faces], w[:, faces], volume[faces]
+    x, y, w, constant, volume = (each.take(faces, axis=-1) for each in (x, y, w, constant, volume))
     by_column = (y[one] * w[two] - w[one] * y[two]) / volume
     by_row = (w[one] * x[two] - x[one] * w[two]) / volume
-    constant = constant[:, faces] / volume
+    constant = constant / volume
 
     ahead, heights = (w > 0).all(axis=0), y / np.maximum(w, 1e-12)
     top = _first_pixel(np.where(ahead, heights.min(axis=0), 0), rows)
     slot, row = _unrolled(top, _first_pixel(np.where(ahead, heights.max(axis=0), rows), rows) - top)
 
     # In each row of each triangle, every edge bounds the span on its left or on its right.
-    slope, level = by_column[:, slot], by_row[:, slot] * (row + 0.5) + constant[:, slot]
+    slope = by_column.take(slot, axis=1)
+    level = by_row.take(slot, axis=1) * (row + 0.5) + constant.take(slot, axis=1)
     crossing = -level / np.where(slope == 0, 1e-30, slope)
     left = _first_pixel(np.where(slope >= 0, crossing, 0).max(axis=0), columns)
     right = _first_pixel(np.where(slope < 0, crossing, columns).min(axis=0), columns)

@@ -16,7 +16,10 @@ def height_under(terrain: Terrain | None, points: Floats) -> Floats:
 
 
 def faces(terrain: Terrain, low: Floats, high: Floats) -> Floats:
-    """(N, 4, 3), counter-clockwise from outside, of the ground between two corners (x, y)."""
+    """(N, 4, 3), counter-clockwise from outside, of the ground between two corners (x, y).
+
+    At the edge of that, a rim goes down to the terrain's lowest height.
+    """
     heights, shape = terrain.heights.astype(np.float64), np.array(terrain.heights.shape)
     first = np.clip(np.floor(low / terrain.cell + shape / 2) - 1, 0, shape - 2).astype(int)
     end = np.clip(np.ceil(high / terrain.cell + shape / 2) + 1, first + 2, shape).astype(int)
@@ -24,12 +27,14 @@ def faces(terrain: Terrain, low: Floats, high: Floats) -> Floats:
     part = heights[first[0] : end[0], first[1] : end[1]]
     x, y = (np.arange(first[k], end[k]) - (shape[k] - 1) / 2 for k in (0, 1))
     if terrain.vertical_faces:
-        # Each column has points at both of its sides, and a rim goes down to the floor.
-        x, y = (np.r_[u[0] - 0.5, np.c_[u - 0.5, u + 0.5].ravel(), u[-1] + 0.5] for u in (x, y))
-        part = np.pad(part.repeat(2, axis=0).repeat(2, axis=1), 1, constant_values=heights.min())
+        # Each column has points at both of its sides.
+        x, y = (np.c_[each - 0.5, each + 0.5].ravel() for each in (x, y))
+        part = part.repeat(2, axis=0).repeat(2, axis=1)
     rows, columns = _bends(part, terrain.vertical_faces), _bends(part.T, terrain.vertical_faces)
+    rows, columns = np.pad(rows, 1, "edge"), np.pad(columns, 1, "edge")
     across, along = np.meshgrid(x[rows] * terrain.cell, y[columns] * terrain.cell, indexing="ij")
     grid = np.dstack([across, along, part[np.ix_(rows, columns)]])
+    grid[[0, -1], :, 2] = grid[:, [0, -1], 2] = heights.min()
     found = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
     found = found.reshape(-1, 4, 3)
     return np.asarray(found[np.linalg.norm(normals(found), axis=1) > 0.5])

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Verdict
 from sdr_os.evaluation.table import check_table, explain
+from sdr_os.replay.clips import Replay
+from sdr_os.replay.sketch import sketch
 from sdr_os.runs import charts
 from sdr_os.runs.charts import LineChart, line_chart
 from sdr_os.runs.metrics import Row
@@ -50,7 +52,12 @@ def templates() -> Environment:
 
 
 def render_report(
-    receipt: Receipt, rows: Sequence[Row], verdict: Verdict, robot: Robot, dt: float
+    receipt: Receipt,
+    rows: Sequence[Row],
+    verdict: Verdict,
+    robot: Robot,
+    dt: float,
+    replay: Replay | None = None,
 ) -> str:
     trace, names = verdict.trace, dict.fromkeys(name for row in rows for name in row)
     curves = {title: [n for n in wanted if n in names] for title, wanted in CURVES.items()}
@@ -68,6 +75,7 @@ def render_report(
             receipt=receipt,
             table=check_table(verdict.checks),
             figures=verdict.figures,
+            replay=replay and sketch(replay, robot),
             advice=explain(verdict) if verdict.advice else [],
             curves=[_curve(title, rows, found) for title, found in curves.items() if found],
             terms=[_curve(name.removeprefix("reward/"), rows, [name]) for name in terms],

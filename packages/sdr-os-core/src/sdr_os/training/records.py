@@ -9,6 +9,7 @@ from sdr_os.files import write_whole
 from sdr_os.learning.networks import weights_sha256
 from sdr_os.plugins.host import software_versions
 from sdr_os.policy.policy import Policy
+from sdr_os.replay.clips import Replay
 from sdr_os.robots.storage import write_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.metrics import read_rows
@@ -44,7 +45,13 @@ def write_config(folder: RunFolder, settings: Settings) -> None:
 def write_ending(trainer: Trainer, verdict: Verdict) -> Receipt:
     folder, task = trainer.folder, trainer.plan.task
     receipt, rows = _receipt(trainer, verdict), read_rows(folder.metrics)
-    write_whole(folder.report, render_report(receipt, rows, verdict, task.robot, task.control_dt))
+    replay = Replay.of(verdict, task.name, task.control_dt) if verdict.recording else None
+    if replay:
+        replay.write(folder.replay)
+    else:
+        folder.replay.unlink(missing_ok=True)
+    report = render_report(receipt, rows, verdict, task.robot, task.control_dt, replay)
+    write_whole(folder.report, report)
     receipt.write(folder.receipt)
     return receipt
 

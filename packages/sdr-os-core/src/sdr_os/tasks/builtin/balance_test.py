@@ -9,6 +9,7 @@ from sdr_os.tasks import Trials, run_trials, standing_pose
 
 TRIALS, SECONDS = 8, 4.0
 LEAN, OFFSET = 0.15, 0.3
+MOST_LEAN, MOST_DISTANCE = 0.05, 0.5
 
 
 def balance_test(exam: Exam) -> Verdict:
@@ -26,12 +27,16 @@ def balance_test(exam: Exam) -> Verdict:
     distance = np.abs(recording["joint_pos"][..., 0] - exam.robot.joints[0].default)
     fell = ((lean > 0.6) | (recording["diverged"] > 0)).any(axis=0)
     last_quarter = slice(3 * len(lean) // 4, None)
+    strains = np.maximum(lean / MOST_LEAN, distance / MOST_DISTANCE)[last_quarter].max(axis=0)
     return Verdict(
         (
             Check("falls", "leaning", float(fell.sum()), 0),
-            Check("final lean", "leaning", float(lean[last_quarter].max()), 0.05, "rad"),
-            Check("final distance", "leaning", float(distance[last_quarter].max()), 0.5, "m"),
+            Check("final lean", "leaning", float(lean[last_quarter].max()), MOST_LEAN, "rad"),
+            Check(
+                "final distance", "leaning", float(distance[last_quarter].max()), MOST_DISTANCE, "m"
+            ),
         ),
         trace=recording | {"lean": lean, "distance": distance},
         charts={"Lean of the pole, rad": ["lean"], "Distance from the middle, m": ["distance"]},
+        worst_trial=int(np.lexsort([strains, fell])[-1]),
     )

@@ -20,6 +20,7 @@ from sdr_os.tasks import (
     standing_pose,
     to_local,
 )
+from sdr_os.tasks.builtin.findings import Finding, joined, verdict_on
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,7 @@ def basic_test(exam: Exam) -> Verdict:
     half = replace(exam, threads=max(1, exam.threads // 2))
     with ThreadPoolExecutor(min(2, exam.threads)) as pool:
         following, stopping = pool.submit(_follow_commands, half), pool.submit(stop_test, half)
-    verdict = following.result()
-    return replace(verdict, checks=(*verdict.checks, stopping.result()))
+    return joined([following.result(), stopping.result()])
 
 
 def _follow_commands(exam: Exam) -> Verdict:
@@ -78,11 +78,11 @@ def _follow_commands(exam: Exam) -> Verdict:
     return judge(exam, np.asarray(trials.commands["command"]), run_trials(exam, trials))
 
 
-def stop_test(exam: Exam, trials: Trials | None = None) -> Check:
+def stop_test(exam: Exam, trials: Trials | None = None) -> Verdict:
     """From the ends of the command range to zero at once, as a driver's stop button does it."""
     recording = run_trials(exam, trials or plan_stops(exam))
     fell = is_down(exam.robot, recording, recording["base_pos"][..., 2]).any(axis=0)
-    return Check("falls", "stopping", float(fell.sum()), 0)
+    return verdict_on(recording, [(Check("falls", "stopping", float(fell.sum()), 0), fell)])
 
 
 def plan_stops(exam: Exam) -> Trials:
@@ -152,15 +152,14 @@ def judge(exam: Exam, commands: NDArray[np.float64], recording: Recording) -> Ve
         "jitter": np.sqrt(np.mean(bends**2, axis=(0, 2))),
         "moving": np.abs(commands).sum(axis=1) > STANDING,
     }
-    checks: list[Check] = []
+    findings: list[Finding] = []
     for index, condition in enumerate(CONDITIONS):
-        rows = slice(index * len(COMMANDS), (index + 1) * len(COMMANDS))
-        figures = {name: values[rows] for name, values in per_trial.items()}
-        checks += _checks(condition, Proportions.of(robot), figures)
+        rows = np.arange(len(commands)) // len(COMMANDS) == index
+        findings += _findings(condition, Proportions.of(robot), per_trial, rows)
     nominal = {name: values[:, : len(COMMANDS)] for name, values in recording.items()}
     trace = _trace(robot, dt, nominal, commands[: len(COMMANDS)], achieved[:, : len(COMMANDS)])
     charts = {title: (f"{part} achieved", f"{part} commanded") for part, title in PARTS.items()}
-    return Verdict(tuple(checks), trace, charts)
+    return replace(verdict_on(recording, findings), trace=trace, charts=charts)
 
 
 def motion(recording: Recording) -> NDArray[Any]:
@@ -194,19 +193,27 @@ def _trace(
     return recording | trace
 
 
-def _checks(condition: Condition, size: Proportions, trial: Recording) -> Iterator[Check]:
-    def check(name: str, value: Any, limit: float, unit: str = "", at_least: bool = False) -> Check:
-        return Check(name, condition.name, float(value), limit, unit, at_least)
+def _findings(
+    condition: Condition, size: Proportions, trial: Recording, rows: NDArray[np.bool_]
+) -> Iterator[Finding]:
+    def most(
+        name: str, figure: Any, summary: Any, limit: float, unit: str = "", among: Any = rows
+    ) -> Finding:
+        check = Check(name, condition.name, float(summary(figure[among])), limit, unit)
+        return check, np.where(among, figure, -np.inf)
 
-    linear, turn, moving = size.speed * condition.leeway, condition.leeway, trial["moving"]
-    yield check("falls", trial["fell"].sum(), 0)
-    yield check("mean linear error", trial["linear"].mean(), MEAN_LINEAR * linear, "m/s")
-    yield check("worst linear error", trial["linear"].max(), WORST_LINEAR * linear, "m/s")
-    yield check("mean turn error", trial["turn"].mean(), MEAN_TURN * turn, "rad/s")
-    yield check("worst turn error", trial["turn"].max(), WORST_TURN * turn, "rad/s")
+    linear, turn, lift = size.speed * condition.leeway, condition.leeway, trial["lift"]
+    moving, standing = rows & trial["moving"], rows & ~trial["moving"]
+    yield most("falls", trial["fell"], np.sum, 0)
+    yield most("mean linear error", trial["linear"], np.mean, MEAN_LINEAR * linear, "m/s")
+    yield most("worst linear error", trial["linear"], np.max, WORST_LINEAR * linear, "m/s")
+    yield most("mean turn error", trial["turn"], np.mean, MEAN_TURN * turn, "rad/s")
+    yield most("worst turn error", trial["turn"], np.max, WORST_TURN * turn, "rad/s")
     if moving.any():
-        yield check("foot lift", trial["lift"][moving].min(), LEAST_LIFT * size.length, "m", True)
+        least, limit = float(lift[moving].min()), LEAST_LIFT * size.length
+        check = Check("foot lift", condition.name, least, limit, "m", at_least=True)
+        yield check, np.where(moving, -lift.min(axis=1), -np.inf)
     if condition.name == "nominal":
-        standing = max(0.0, trial["lift"][~moving].max())
-        yield check("foot lift standing", standing, MOST_STANDING_LIFT * size.length, "m")
-        yield check("target jitter", trial["jitter"].max(), MOST_JITTER, "rad")
+        highest, limit = lift.max(axis=1).clip(0), MOST_STANDING_LIFT * size.length
+        yield most("foot lift standing", highest, np.max, limit, "m", standing)
+        yield most("target jitter", trial["jitter"], np.max, MOST_JITTER, "rad")

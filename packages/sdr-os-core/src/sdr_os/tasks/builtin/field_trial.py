@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Check, Dynamics, Exam, Robot
+from sdr_os.api import Check, Dynamics, Exam, Robot, Verdict
 from sdr_os.tasks import (
     SENSOR_NOISE,
     Proportions,
@@ -15,6 +15,7 @@ from sdr_os.tasks import (
     standing_pose,
 )
 from sdr_os.tasks.builtin.basic_test import command_range, is_down, motion
+from sdr_os.tasks.builtin.findings import verdict_on
 
 ROBOTS, LEGS = 256, 6
 SCREEN_LEGS, SCREEN_FALL = 2, 2
@@ -23,6 +24,7 @@ LEG_SECONDS, SETTLING = 3.0, 1.0
 """A leg of the trial has one command. Its error is that of the mean velocity, after settling."""
 SHOVE, LEGS_PER_SHOVE = 0.8, 2
 MOST_FALLS, MOST_ERROR, MOST_TURN_ERROR = 1.0, 0.10, 0.10
+JUDGED = ("base_pos", "base_quat", "base_vel", "gyro", "grounded", "diverged")
 CENTRE_OF_MASS = (0.05, 0.03, 0.03)
 IMPERFECTIONS = Randomisation(
     friction=(0.4, 1.0),
@@ -42,7 +44,7 @@ IMPERFECTIONS = Randomisation(
 )
 
 
-def field_trial(exam: Exam) -> list[Check]:
+def field_trial(exam: Exam) -> Verdict:
     robot, size = exam.robot, Proportions.of(exam.robot)
     random = np.random.default_rng([exam.seed, 4])
     legs, fall = (SCREEN_LEGS, SCREEN_FALL) if exam.stage == "screen" else (LEGS, 1)
@@ -58,20 +60,23 @@ def field_trial(exam: Exam) -> list[Check]:
         push=np.dstack([np.cos(sides), np.sin(sides), 0 * sides]) * SHOVE * size.command[0],
         push_times=moments * LEGS_PER_SHOVE * LEG_SECONDS,
         self_collision=False,
-        keep=("base_pos", "base_quat", "base_vel", "gyro", "grounded", "diverged"),
+        keep=JUDGED if exam.stage == "screen" else (*JUDGED, "joint_pos", "passive_pos"),
         bulk=True,
     )
     recording = run_trials(exam, trials)
     fell = is_down(robot, recording, recording["base_pos"][..., 2]).any(axis=0)
     settling = round(SETTLING / exam.controller.metadata["control_dt"])
     means = [each[settling:].mean(axis=0) for each in np.array_split(motion(recording), legs)]
-    error = (means - commands)[:, fell.all() | ~fell]
-    linear, turn = np.hypot(error[..., 0], error[..., 1]).mean(), np.abs(error[..., 2]).mean()
-    return [
+    error, counts = means - commands, fell.all() | ~fell
+    linear, turn = np.hypot(error[..., 0], error[..., 1]), np.abs(error[..., 2])
+    most = MOST_ERROR * size.speed
+    checks = (
         Check("robots that fall", "field", 100 * fall * fell.mean(), MOST_FALLS, "%"),
-        Check("mean linear error", "field", linear, MOST_ERROR * size.speed, "m/s"),
-        Check("mean turn error", "field", turn, MOST_TURN_ERROR, "rad/s"),
-    ]
+        Check("mean linear error", "field", linear[:, counts].mean(), most, "m/s"),
+        Check("mean turn error", "field", turn[:, counts].mean(), MOST_TURN_ERROR, "rad/s"),
+    )
+    blames = (fell, linear.mean(axis=0) * counts, turn.mean(axis=0) * counts)
+    return verdict_on(recording, zip(checks, blames, strict=True))
 
 
 def imperfect(robot: Robot, random: np.random.Generator) -> Dynamics:

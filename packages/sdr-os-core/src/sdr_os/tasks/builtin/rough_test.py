@@ -85,7 +85,13 @@ def rough_test(exam: Exam, *, motor_curve: bool = False) -> Verdict:
         for name, number in zip(lanes, crossed, strict=True)
     )
     charts = {"Height above the ground, m": ["height"]}
-    return Verdict(tuple(checks), recording, charts, advice={CROSSINGS: ADVICE})
+    # In the lane with the fewest crossings, the try that came least far.
+    reached = np.where(sound, place[..., 0], -np.inf).max(axis=0).reshape(len(lanes), TRIES)
+    worst = int(crossed.argmin() * TRIES + reached[crossed.argmin()].argmin())
+    advice = {CROSSINGS: ADVICE}
+    return Verdict(
+        tuple(checks), recording, charts, advice=advice, worst_trial=worst, terrain=ground
+    )
 
 
 def draw_lanes(random: np.random.Generator) -> dict[str, terrain.Heights]:

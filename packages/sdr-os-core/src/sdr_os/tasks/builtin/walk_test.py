@@ -9,6 +9,7 @@ from sdr_os.api import Check, Dynamics, Exam, Robot, Verdict
 from sdr_os.tasks import Proportions, Recording, Trials, run_trials, standing_pose
 from sdr_os.tasks.builtin import basic_test as basic
 from sdr_os.tasks.builtin.field_trial import field_trial
+from sdr_os.tasks.builtin.findings import Finding, joined, verdict_on
 from sdr_os.tasks.builtin.walk_advice import advice
 
 GENTLE = ((0.1, 0, 0), (0.2, 0, 0), (-0.1, 0, 0), (0, 0.1, 0), (0, -0.2, 0), (0, 0, 0.2))
@@ -25,19 +26,18 @@ def walk_test(exam: Exam) -> Verdict:
     assert not callable(trials.commands)
     recording = run_trials(exam, replace(trials, self_collision="legs"))
     commands = np.asarray(trials.commands["command"])
-    verdict = basic.judge(exam, commands, recording)
-    checks, hurdles = [*verdict.checks, *care(exam, recording)], [range_test, field_trial]
+    parts = [basic.judge(exam, commands, recording), care(exam, recording)]
+    hurdles = [range_test, field_trial]
     if exam.stage != "screen":
         hurdles.append(rubber_test)
     if exam.stage == "confirmation":
         hurdles.append(stop_test)
     for hurdle in hurdles:
-        if exam.fail_fast and not all(check.passed for check in checks):
+        if exam.fail_fast and not all(part.passed for part in parts):
             break
-        checks += hurdle(exam)
+        parts.append(hurdle(exam))
     return replace(
-        verdict,
-        checks=tuple(checks),
+        joined(parts),
         figures=costs(exam.robot, commands, recording),
         advice=advice(exam.robot, recording),
     )
@@ -50,23 +50,26 @@ def with_real_motors(trials: Trials) -> Trials:
     return replace(trials, dynamics=replace(trials.dynamics, motor_curve=curves))
 
 
-def care(exam: Exam, recording: Recording) -> list[Check]:
+def care(exam: Exam, recording: Recording) -> Verdict:
     """What wears a robot out, over all of the basic trials."""
     robot, dt = exam.robot, exam.controller.metadata["control_dt"]
     lowest, highest = robot.per_joint("limits").T.astype(np.float32)
-    beyond = np.maximum(lowest - recording["targets"], recording["targets"] - highest).max()
+    beyond = np.maximum(lowest - recording["targets"], recording["targets"] - highest).max((0, 2))
     steady = {name: each[round(basic.SETTLING / dt) :] for name, each in recording.items()}
     most = MOST_LANDING_SPEED * Proportions.of(robot).speed
-    return [
-        Check("landing speed", "all three", landing_speed(robot, steady, dt), most, "m/s"),
-        Check("targets beyond limits", "all three", max(0.0, beyond), 0.0, "rad"),
-        Check("legs collide", "all three", collisions(recording), 0),
+    landing = Check("landing speed", "all three", landing_speed(robot, steady, dt), most, "m/s")
+    findings = [
+        (landing, -np.diff(steady["foot_pos"][..., 2], axis=0).min(axis=(0, 2))),
+        (Check("targets beyond limits", "all three", max(0.0, beyond.max()), 0.0, "rad"), beyond),
+        collisions("all three", recording),
     ]
+    return verdict_on(recording, findings)
 
 
-def collisions(recording: Recording) -> int:
+def collisions(condition: str, recording: Recording) -> Finding:
     """How many trials have one."""
-    return int((recording["self_contact"] > 0).any(axis=0).sum())
+    steps = (recording["self_contact"] > 0).sum(axis=0)
+    return Check("legs collide", condition, int(np.count_nonzero(steps)), 0), steps
 
 
 def landing_speed(robot: Robot, recording: Recording, dt: float) -> float:
@@ -77,7 +80,7 @@ def landing_speed(robot: Robot, recording: Recording, dt: float) -> float:
     return float(np.maximum(sinking[:-1], sinking[1:])[lands].mean()) if lands.any() else 0.0
 
 
-def range_test(exam: Exam) -> list[Check]:
+def range_test(exam: Exam) -> Verdict:
     """Gentle commands, and the ends of the range."""
     size, (lowest, highest) = Proportions.of(exam.robot), basic.command_range(exam)
     gentle = np.clip(np.multiply(GENTLE, (size.speed, size.speed, 1.0)), lowest, highest)
@@ -85,30 +88,31 @@ def range_test(exam: Exam) -> list[Check]:
     drags = {"screen": [0.0, 1.0], "test": [0.0], "confirmation": [1.0]}[exam.stage]
     trials = holding(exam, np.tile(commands, (len(drags), 1)), np.repeat(drags, len(commands)))
     recording = run_trials(exam, replace(trials, self_collision="legs"))
-    errors = shortfalls(exam, trials, recording).reshape(len(drags), -1).max(axis=0)
-    return [
-        Check("legs collide", "range", collisions(recording), 0),
-        Check(
-            "gentle commands' error", "range", errors[: len(gentle)].max(), MOST_GENTLE_ERROR, "%"
-        ),
-        Check(
-            "error at the range's ends", "range", errors[len(gentle) :].max(), MOST_END_ERROR, "%"
-        ),
+    errors = shortfalls(exam, trials, recording)
+    is_gentle = np.arange(len(errors)) % len(commands) < len(gentle)
+    small, ends = np.where(is_gentle, errors, 0), np.where(is_gentle, 0, errors)
+    findings = [
+        collisions("range", recording),
+        (Check("gentle commands' error", "range", small.max(), MOST_GENTLE_ERROR, "%"), small),
+        (Check("error at the range's ends", "range", ends.max(), MOST_END_ERROR, "%"), ends),
     ]
+    return verdict_on(recording, findings)
 
 
-def rubber_test(exam: Exam) -> list[Check]:
+def rubber_test(exam: Exam) -> Verdict:
     """Turning on feet that resist twisting and rolling."""
     size, side = Proportions.of(exam.robot), 1 if exam.stage == "test" else -1
     command = np.clip([(0, 0, side * RUBBER_TURN * size.command[2])], *basic.command_range(exam))
     torsional, rolling = (each * size.length for each in RUBBER)
     trials = replace(holding(exam, command, np.ones(1)), rolling_friction=(torsional, rolling))
-    error = shortfalls(exam, trials, run_trials(replace(exam, threads=1), trials))[0]
-    return [Check("turn error on rubber feet", "range", error, MOST_RUBBER_ERROR, "%")]
+    recording = run_trials(replace(exam, threads=1), trials)
+    errors = shortfalls(exam, trials, recording)
+    check = Check("turn error on rubber feet", "range", errors[0], MOST_RUBBER_ERROR, "%")
+    return verdict_on(recording, [(check, errors)])
 
 
-def stop_test(exam: Exam) -> list[Check]:
-    return [basic.stop_test(exam, with_real_motors(basic.plan_stops(exam)))]
+def stop_test(exam: Exam) -> Verdict:
+    return basic.stop_test(exam, with_real_motors(basic.plan_stops(exam)))
 
 
 def holding(exam: Exam, commands: NDArray[np.float64], drags: NDArray[np.float64]) -> Trials:
