@@ -10,16 +10,16 @@ from sdr_os_deploy.errors import RefusedError
 from sdr_os_deploy.runtime import Runtime
 
 NAME, TOPIC = "ROS 2", "rt/cmd_vel"
-_TIME = dds.declare("builtin_interfaces", {"Time": "sec: i32, nanosec: u32"})
-_HEADER = dds.declare("std_msgs", {"Header": "stamp: Time, frame_id: string"}, **_TIME)
-TYPES = dds.declare(
+TYPES = dds.declare("builtin_interfaces", {"Time": "sec: i32, nanosec: u32"})
+TYPES |= dds.declare("std_msgs", {"Header": "stamp: Time, frame_id: string"}, **TYPES)
+TYPES |= dds.declare(
     "geometry_msgs",
     {
         "Vector3": "x y z: f64",
         "Twist": "linear angular: Vector3",
         "TwistStamped": "header: Header, twist: Twist",
     },
-    **_HEADER,
+    **TYPES,
 )
 
 
