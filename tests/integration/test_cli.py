@@ -22,7 +22,7 @@ def test_train_prints_one_json_value_and_leaves_a_whole_folder(cli):
     from_extras = {"tensorboard"} if find_spec("sdr_os_tensorboard") else set()
     assert {path.name for path in Path(result["run"]).glob("[!.]*")} == from_extras | {
         "config.toml", "robot", "metrics.jsonl", "checkpoints", "policy.safetensors",
-        "policy.onnx", "receipt.json", "report.html",
+        "policy.onnx", "receipt.json", "replay.safetensors", "report.html",
     }  # fmt: skip
     assert "training.envs = 16 (--set)" in outcome.err
 
@@ -127,7 +127,7 @@ def test_the_report_is_one_offline_file_with_every_chart(walk_run):
     page = (walk_run / "report.html").read_text()
     for title in ("Footfalls", "Torque use", "Forward, m/s", "follow_gait", "Reward", "FL_foot"):
         assert title in page
-    assert not re.search(r"<script|<link|src=|href=|https?:", page)
+    assert not re.search(r'<script|<link|src=|href=(?!"#)|https?:', page)
 
 
 def test_a_name_from_a_user_stays_text_in_the_report(cli, balance_run):

@@ -36,6 +36,13 @@ class Clip:
     def steps(self) -> int:
         return len(self.poses["joint_pos"])
 
+    def part(self, start: int, end: int) -> Self:
+        poses, commands = (
+            {name: values[start:end] for name, values in each.items()}
+            for each in (self.poses, self.commands)
+        )
+        return type(self)(self.trial, poses, commands)
+
 
 class ReplayHeader(Section):
     format_version: int = 1
@@ -132,6 +139,9 @@ class Replay:
                 clip = Clip(trial, {name: own[name] for name in POSES}, unnest(COMMAND, own))
                 if any(clip.poses[x].shape != (clip.steps, width) for x, width in widths.items()):
                     raise ValueError(f"it is not of the robot {robot.name}")
+                ends = {np.shape(each)[:-1] for each in clip.commands.values()}
+                if not clip.steps or ends - {(clip.steps,)}:
+                    raise ValueError(f"trial {trial + 1} lacks steps")
                 clips.append(clip)
             cell = stored.cell
             terrain = Terrain(tensors["heights"], cell, stored.vertical_faces) if cell else None
@@ -141,8 +151,10 @@ class Replay:
 
 def _typical(verdict: Verdict) -> list[int]:
     """All trials, those first that move a good deal."""
-    moves = (np.diff(verdict.recording[x], axis=0) for x in POSES if x != "base_quat")
-    paths = [np.linalg.norm(each, axis=2).sum(axis=0) for each in moves]
+    base, _, *joints = (verdict.recording[name] for name in POSES)
+    paths = [np.linalg.norm(np.diff(x, axis=0), axis=2).sum(axis=0) for x in (base, *joints)]
+    # Height counts by its range, or bobbing along would pass for climbing.
+    paths.append(np.ptp(base[..., 2], axis=0))
     motion = np.nan_to_num(np.sum([each / max(each.max(), 1e-9) for each in paths], axis=0))
     ranked = np.argsort(motion, kind="stable")
     nearness = np.abs(np.arange(len(ranked)) - LIVELY * (len(ranked) - 1))
@@ -153,8 +165,5 @@ def _cut(clips: Iterator[Clip], steps: int) -> Iterator[Clip]:
     """The first `steps` of all, and one at least."""
     steps = max(1, steps)
     while steps > 0 and (clip := next(clips, None)):
-        poses, commands = (
-            {k: x[:steps] for k, x in d.items()} for d in (clip.poses, clip.commands)
-        )
-        yield Clip(clip.trial, poses, commands)
+        yield clip.part(0, steps)
         steps -= clip.steps

@@ -10,6 +10,7 @@ import { Notice } from "../parts/Notice";
 import { colour } from "../parts/Plot";
 import { Chart } from "./Chart";
 import { type Curve, curvesOf } from "./curves";
+import { Replay } from "./Replay";
 import { Downloads, RunActions } from "./RunActions";
 import { describe, Status } from "./Status";
 import { TestResult } from "./TestResult";
@@ -41,6 +42,7 @@ export function RunPage({ id }: { id: string }) {
       )}
       {run?.has_job && !rows.length && <Waiting queued={run.status === "queued"} />}
       {run && rows.length > 0 && <Progress run={run} rows={rows} />}
+      {run?.has_replay && <Replay key={run.status} id={id} />}
       {run?.result && <TestResult result={run.result} />}
       {run && <Records run={run} />}
     </main>

@@ -13,6 +13,7 @@ from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.comparison import Comparison, compare
 from sdr_os_gateway.runs.orders import Resume, Start
 from sdr_os_gateway.runs.pages import CURSOR, MetricsPage, read_page
+from sdr_os_gateway.runs.replay import RunReplay, read_replay
 from sdr_os_gateway.runs.views import Download, Run, RunDetail
 
 LOOK_INTERVAL = 0.2
@@ -73,6 +74,11 @@ def run_routes(archive: Archive, ending: Callable[[], bool]) -> APIRouter:
             if page.rows or page.more or ending() or monotonic() >= deadline:
                 return page
             await asyncio.sleep(LOOK_INTERVAL)
+
+    @router.get("/{run_id}/replay")
+    def get_replay(run_id: str) -> RunReplay:
+        """A trial of a finished run's test, as it was recorded. Nothing is simulated."""
+        return read_replay(archive.folder(run_id))
 
     @router.get(
         "/{run_id}/files/{name}", response_class=Response, responses={200: {"content": {BYTES: {}}}}

@@ -83,6 +83,7 @@ class RunDetail(Run):
     """Their step counts, oldest first."""
     files: dict[str, int] = Field(default_factory=dict)
     """What can be downloaded, with sizes in bytes."""
+    has_replay: bool = False
 
 
 def overview(shelf: Shelf, folder: RunFolder, job: Job | None) -> Run:
@@ -109,10 +110,16 @@ def detail(run: Run, folder: RunFolder) -> RunDetail:
             result=_result(Receipt.read(folder.receipt)) if folder.receipt.exists() else None,
             checkpoints=list(checkpoints(folder)),
             files=sizes,
+            has_replay=has_replay(folder),
         )
     except DAMAGE as error:
         damaged = _with(run, status="damaged", problem=run.problem or error)
         return RunDetail(**vars(damaged), files=sizes)
+
+
+def has_replay(folder: RunFolder) -> bool:
+    """Without a receipt, the policy may have changed since it was recorded."""
+    return folder.receipt.exists() and own_file(folder, folder.replay)
 
 
 def checkpoints(folder: RunFolder) -> dict[int, Path]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Terrain
+from sdr_os.replay.figure import drawn_shapes, mesh_of, rgba
 from sdr_os.robots.model import load_model
 from sdr_os.sim.ground import add_ground
 from sdr_os_deploy.skills import Kind, Metadata, kind_of, widest_ranges
@@ -94,7 +95,7 @@ class Stage(Scenery):
 
 
 def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None) -> Scenery:
-    shapes = [_shape(model, geom) for geom in _drawn(model)]
+    shapes = [_shape(model, geom) for geom in drawn_shapes(model)]
     return Scenery(
         robot=robot.name,
         base=model.body(robot.base).id if robot.base else None,
@@ -147,31 +148,21 @@ def _skill(metadata: Metadata) -> Skill:
     )
 
 
-def _drawn(model: mujoco.MjModel) -> list[int]:
-    """A link with a visual mesh hides its collision shapes; any other is drawn with them."""
-    visual = (model.geom_contype == 0) & (model.geom_conaffinity == 0)
-    link = model.body_weldid[model.geom_bodyid]
-    dressed = link[visual & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH.value)]
-    return [int(geom) for geom in np.flatnonzero(visual | ~np.isin(link, dressed))]
-
-
 def _shape(model: mujoco.MjModel, geom: int) -> Shape:
     kind = mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_").lower()
-    material = model.geom_matid[geom]
     return Shape(
         body=model.geom_bodyid[geom],
         kind=kind,
         size=model.geom_size[geom].tolist(),
         position=model.geom_pos[geom].tolist(),
         quaternion=model.geom_quat[geom].tolist(),
-        rgba=(model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]).tolist(),
+        rgba=rgba(model, geom).tolist(),
         mesh=model.geom_dataid[geom] if kind == "mesh" else None,
     )
 
 
 def _mesh(model: mujoco.MjModel, mesh: int) -> Mesh:
-    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-    faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    vertices, faces = mesh_of(model, mesh)
     return Mesh(vertices=_pack(vertices, "<f4"), faces=_pack(faces, "<u4"))
 
 
