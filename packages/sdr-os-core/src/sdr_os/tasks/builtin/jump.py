@@ -41,7 +41,8 @@ def between(state: State, start: float, end: float) -> Array:
 def crouch(state: State) -> Array:
     """1 when the base sinks smoothly, to be low when the push begins."""
     wanted = 1 - (1 - CROUCH) * state.xp.sin(moment(state) / PUSH * state.xp.pi / 2) ** 2
-    return between(state, 0, PUSH) * (1 - 2 * state.xp.abs(state.height / state.robot.height - wanted))
+    error = state.xp.abs(state.height / state.robot.height - wanted)
+    return between(state, 0, PUSH) * (1 - 2 * error)
 
 
 @symmetric
@@ -60,6 +61,13 @@ def airborne(state: State, clearance: float) -> Array:
     """Without this, a low jump is only a stretch."""
     lowest = state.xp.min(state.foot_height, axis=1)
     return between(state, FLIGHT, APEX) * state.xp.clip(lowest / clearance, 0.0, 1.0)
+
+
+@symmetric
+def hop(state: State, clearance: float) -> Array:
+    """The feet's height before the push and after the landing. One request is one take-off."""
+    xp, is_down = state.xp, between(state, 0, PUSH) + between(state, LANDED, OVER)
+    return is_down * xp.mean(xp.clip(state.foot_height / clearance, 0.0, 1.0), axis=1)
 
 
 @symmetric
@@ -104,6 +112,7 @@ def jump(robot: Robot) -> Task:
             "crouch": Reward(crouch, 5.0),
             "reach_apex": Reward(reach_apex, 6.0, tolerance=0.03 * size.length),
             "airborne": Reward(airborne, 3.0, clearance=0.04 * size.length),
+            "hop": Reward(hop, -4.0, clearance=0.01 * size.length),
             "standing": Reward(standing, 1.5),
             "alive": Reward(terms.alive, 2.0),
             "drift": Reward(drift, -3.0 / size.speed),

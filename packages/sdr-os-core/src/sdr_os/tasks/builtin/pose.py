@@ -50,6 +50,21 @@ def hold_pose(state: State, stance: ArrayLike) -> Array:
     return xp.mean(1 / (1 + squares / 16) + 1 / (1 + 2 * squares), axis=1) / 2
 
 
+def strays(state: State) -> Array:
+    """(N, F): how far each foot is from where it began the episode, in leg lengths."""
+    xp, spots = state.xp, state.memory("spots", 3 * len(state.robot.feet))
+    now = xp.reshape(state.foot_pos, spots.shape)
+    spots[...] = xp.where(state.time[:, None] < 0.2, now, spots)
+    moved = xp.reshape(now - spots, state.foot_pos.shape)
+    return xp.sqrt(xp.sum(moved**2, axis=2)) / state.robot.leg_length
+
+
+@symmetric
+def stray(state: State, free: float = 0.04) -> Array:
+    """Round feet roll a little, which is `free`."""
+    return state.xp.sum(state.xp.clip(strays(state) - free, 0.0, 0.2), axis=1)
+
+
 @symmetric
 def sway(state: State, stance: ArrayLike) -> Array:
     """The square of how far the base is from above its place among the feet, in leg lengths."""
@@ -78,11 +93,12 @@ def pose(robot: Robot) -> Task:
         robot=robot,
         commands={"pose": command},
         actor=(*skill.SENSES, Reading(name="pose")),
-        critic={"truth": skill.truth, "errors": partial(errors, stance=stance)},
+        critic={"truth": skill.truth, "strays": strays, "errors": partial(errors, stance=stance)},
         rewards={
             "hold_pose": Reward(hold_pose, 8.0, stance=stance),
             "feet_down": Reward(skill.feet_down, 3.0),
-            "slip": Reward(terms.slip, -3.0 / Proportions.of(robot).leg),
+            "slip": Reward(terms.slip, -6.0 / Proportions.of(robot).leg),
+            "stray": Reward(stray, -20.0),
             "sway": Reward(sway, -20.0, stance=feet.T),
             "self_contact": Reward(terms.self_contact, -2.0),
             "overload": Reward(terms.overload, -0.5),

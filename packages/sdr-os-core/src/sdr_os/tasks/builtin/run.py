@@ -33,6 +33,7 @@ def run(robot: Robot) -> Task:
     command = replace(
         task.commands["command"],
         ranges=((backward / 2, speed), *((low / 2, high / 2) for low, high in sideways[:1]), sideways[1]),
+        all_at_rest=0.2,
         gentle=0.1,
         seconds=4.0,
         ramp_seconds=1.2 * max(size.leg, 1.0) ** 0.5,
@@ -40,6 +41,7 @@ def run(robot: Robot) -> Task:
     return replace(
         task.with_rewards(
             follow_gait=Reward(terms.follow_gait, 2.0, lift=lift, tolerance=1.3 * lift),
+            at_ease=Reward(skill.at_ease, 4.0),
             impact=Reward(terms.impact, -1.0),
             overload=Reward(terms.overload, -1.0),
         ).reweighted(stamp=-1.0 / size.length, failure=-200.0),

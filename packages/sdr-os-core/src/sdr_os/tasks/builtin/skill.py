@@ -93,3 +93,9 @@ def stillness(state: State) -> Array:
 def toppled(state: State) -> Array:
     """The base leans by over 50 degrees, or something above the lower legs touches the ground."""
     return (state.gravity[:, 2] > -0.64) | (state.grounded > 0)
+
+
+@symmetric
+def at_ease(state: State) -> Array:
+    """For a gait that is told to stand: 1 when it stands as still as the next skill needs."""
+    return (1 - state.moving[:, 0]) * feet_down(state) * (stillness(state) + in_stance(state)) / 2

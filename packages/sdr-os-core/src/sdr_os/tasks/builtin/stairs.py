@@ -25,7 +25,7 @@ from sdr_os.tasks.builtin.walk import MANY_LEGS, walk
 AHEAD, LEFT = np.arange(-4, 8) * 0.08, (0.14, -0.14)
 """Where a Go2's scan measures, m. That is along the tracks of its feet."""
 SCAN_NOISE = 0.02
-TEMPO, LIFT = 0.9, 0.11
+TEMPO, LIFT = 0.9, 0.14
 LEVELS = 8
 
 
@@ -50,6 +50,18 @@ def stumble(state: State, distance: float) -> Array:
     """How many feet are within `distance` m of a step's face."""
     faces = near_feet(state, distance) > state.foot_pos[:, :, 2]
     return state.xp.sum(state.xp.astype(faces, state.xp.float32), axis=1)
+
+
+@symmetric
+def follow_slope(state: State) -> Array:
+    """1 when the base lies along the stairs and as high above them as it stands."""
+    xp, robot = state.xp, state.robot
+    ahead = np.linspace(0.2, 1.0, 5) * robot.leg_length
+    scan = terms.height_scan(state, np.c_[[*ahead, *-ahead], np.zeros(10)])
+    front, rear = xp.mean(scan[:, :5], axis=1), xp.mean(scan[:, 5:], axis=1)
+    pitch_error = state.gravity[:, 0] - (front - rear) / (2 * ahead.mean())
+    height_error = (front + rear) / (2 * robot.height) - 1
+    return (1 / (1 + (pitch_error / 0.2) ** 2) + 1 / (1 + (height_error / 0.15) ** 2)) / 2
 
 
 def course(robot: Robot) -> Course:
@@ -82,21 +94,32 @@ def stairs(robot: Robot) -> Task:
         mirror_order=tuple(index ^ 1 for index in range(len(points))),
     )
     (_, forward), (right, left), turn = robot.command_range
+    ranges = ((-forward / 4, forward * 2 / 3), (right / 2, left / 2), turn)
+
+    def mostly_forward(state: State) -> Array:
+        xp, (kind, speed) = state.xp, state.xp.unstack(state.uniform(2), axis=1)
+        anyhow = state.uniform(3, *state.constant(np.transpose(ranges))) * (state.uniform(3) > 0.4)
+        ahead = (0.35 + 0.65 * speed[:, None]) * state.constant([ranges[0][1], 0.0, 0.0])
+        ahead = ahead + anyhow * state.constant([0.0, 0.2, 0.15])
+        return xp.where(kind[:, None] < 0.65, ahead, anyhow * (kind[:, None] < 0.92))
+
     command = replace(
         task.commands["command"],
-        ranges=((-forward / 4, forward * 2 / 3), (right / 2, left / 2), turn),
-        draw=None,
+        ranges=ranges,
+        draw=mostly_forward,
+        seconds=5.0,
     )
     task = task.with_sensor("height_scan", scan).with_rewards(
         step_over=Reward(step_over, -1.5, distance=0.1 * size.length, clearance=0.05 * size.length),
         stumble=Reward(stumble, -1.0, distance=0.04 * size.length),
-        belly=Reward(terms.belly, -4.0, clearance=0.75),
+        follow_slope=Reward(follow_slope, 2.0),
+        at_ease=Reward(skill.at_ease, 3.0),
         impact=Reward(terms.impact, -1.0),
         overload=Reward(terms.overload, -0.5),
     )
     return replace(
         task.reweighted(
-            follow_gait=0, scuff=0, tilt=-1.0, stamp=-0.5, hold_pace=2.0, jerk=-0.05, failure=-100.0
+            follow_gait=0, scuff=0, tilt=0, stamp=-0.5, hold_pace=2.0, jerk=-0.05, failure=-100.0
         ),
         name="stairs",
         commands={"command": command},
@@ -106,5 +129,5 @@ def stairs(robot: Robot) -> Task:
         randomisation=replace(skill.imperfect(robot), push_speed=0.4 * size.speed),
         episode_seconds=6.0,
         metadata={"scan_points": points},
-        defaults={**task.defaults, **skill.DEFAULTS},
+        defaults={**task.defaults, **skill.DEFAULTS, "network.actor": [128, 64]},
     )

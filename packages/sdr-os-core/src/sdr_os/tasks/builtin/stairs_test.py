@@ -23,6 +23,7 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.basic_test import command_range, motion
 from sdr_os.tasks.builtin.skill_test import Measure
 
+TRIALS, FAILURES, SCREEN_FAILURES = 40, 4, 1
 STEPS, TREADS = 5, (4, 5)
 LANDING, LANE, LENGTH = 14, 48, 200
 """These and the treads are in cells of 7.5 cm."""
@@ -45,7 +46,7 @@ def stairs_test(exam: Exam) -> Verdict:
 
 
 def cross_flights(exam: Exam) -> Verdict:
-    robot, size, (count, failures) = exam.robot, Proportions.of(exam.robot), skill.trial_count(exam)
+    robot, size, count = exam.robot, Proportions.of(exam.robot), TRIALS
     random, lanes = np.random.default_rng(exam.seed), np.arange(count) % len(TREADS)
     flights = [terrain.flight(terrain.STEP_HEIGHT, tread, STEPS, LANDING) for tread in TREADS]
     # Every flight starts at x = 0.
@@ -86,7 +87,7 @@ def cross_flights(exam: Exam) -> Verdict:
         **skill.care(exam, trace),
     }
     return Verdict(
-        tuple(skill.all_but(2 * failures, "up and down", measures)),
+        tuple(skill.all_but(SCREEN_FAILURES if exam.stage == "screen" else FAILURES, "up and down", measures)),
         trace | {"height": place[..., 2]},
         charts={"Height of the base, m": ["height"]},
         figures=skill.wear(robot, measures, trace),
