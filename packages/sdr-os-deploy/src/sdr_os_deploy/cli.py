@@ -48,6 +48,7 @@ def parsers() -> dict[str, tuple[str, ArgumentParser]]:
     deploy.epilog = EPILOG
     add = deploy.add_argument
     add("--ros2", action="store_true", help="follow /cmd_vel on the domain ROS_DOMAIN_ID")
+    add("--console", metavar="LINK", help="be driven from the console; `sdr-os serve` prints LINK")
     add("--log", type=Path, metavar="FILE.mcap", help="record readings and commands")
     add("--allow-failed", action="store_true", help="run a policy that failed its test")
     add("--version", action="version", version=version(PROGRAM))

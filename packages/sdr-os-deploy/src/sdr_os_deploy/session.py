@@ -89,6 +89,10 @@ def deploy(arguments: Namespace) -> int:
 
 def _add_options(stack: ExitStack, runtime: Runtime, arguments: Namespace) -> None:
     """The further command sources, and the log. Each imports its libraries only if asked for."""
+    if arguments.console is not None:
+        from sdr_os_deploy.sources.console import console
+
+        stack.enter_context(console(runtime, arguments.console, arguments.robot))
     if arguments.ros2:
         from sdr_os_deploy.sources.ros2 import ros2
 
