@@ -14,7 +14,8 @@ from sdr_os_gateway.gauges import Gauges
 from sdr_os_gateway.prometheus import prometheus_routes
 from sdr_os_gateway.refusals import Problem, answer_with_problems
 from sdr_os_gateway.runs.archive import Archive
-from sdr_os_gateway.runs.routes import comparison_routes, run_routes
+from sdr_os_gateway.runs.routes import comparison_routes, result_routes, run_routes
+from sdr_os_gateway.runtimes.routes import runtime_routes
 from sdr_os_gateway.schema import complete_schema
 from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.routes import session_routes, skill_routes
@@ -62,9 +63,11 @@ def create_app(
     api.include_router(catalogue_routes(archive.shelf.robots))
     api.include_router(upload_routes(archive.shelf.robots, ending))
     api.include_router(run_routes(archive, ending))
+    api.include_router(result_routes(archive))
     api.include_router(comparison_routes(archive))
     api.include_router(session_routes(sessions, settings, gauges))
     api.include_router(skill_routes(sessions))
+    api.include_router(runtime_routes(sessions, archive))
     app.include_router(api)
     app.include_router(prometheus_routes(archive, sessions, gauges))
     _add_console(app)

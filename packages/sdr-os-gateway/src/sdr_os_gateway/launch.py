@@ -114,7 +114,10 @@ def _announce(runs: Path, links: list[str]) -> None:
         logger.warning("%s", NO_CONSOLE)
     print(f"The console for {runs.absolute()} is at\n")
     print(*(f"  {link}" for link in links), sep="\n")
-    print("\nIt drives a simulation, never a real robot. Ctrl-C ends it.", flush=True)
+    print(
+        "\nIt drives simulations, and any robot that is given this link. Ctrl-C ends it.",
+        flush=True,
+    )
 
 
 def _announce_exposure(link: str, settings: GatewaySettings) -> None:

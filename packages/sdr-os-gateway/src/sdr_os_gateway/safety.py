@@ -16,7 +16,7 @@ STALE_AFTER = 0.5
 """The age of a picture, s, beyond which a command that was formed on it is dropped."""
 STILL = (0.0, 0.0, 0.0)
 
-StopCause = Literal["button", "silence", "disconnected", "lost"]
+StopCause = Literal["button", "silence", "disconnected", "lost", "unarmed"]
 Ranges = Mapping[str, Sequence[Sequence[float]]]
 """By input, the lowest and highest value of each element."""
 
@@ -139,10 +139,14 @@ class Interlock:
         if self.driver != viewer:
             raise InterlockError("only the driver may do that.", "Take the controls first.")
 
-    def _start_afresh(self) -> None:
+    def await_letting_go(self) -> None:
         """A control that is already held, or stuck, must be let go before it moves the robot."""
-        self._command, self._heard_at = DriveCommand(), self._clock()
+        self._command = DriveCommand()
         self._held = self._let_go = False
+
+    def _start_afresh(self) -> None:
+        self._heard_at = self._clock()
+        self.await_letting_go()
 
     def _age(self, frame: int) -> float:
         return (self.frame - frame) * self._period

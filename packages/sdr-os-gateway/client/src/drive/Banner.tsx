@@ -1,6 +1,10 @@
+import { sentence } from "../format";
 import type { Schema } from "../gateway/api";
 import { Press } from "../parts/Press";
+import type { Arming } from "./arming";
 import type { Frame, Link } from "./link";
+import { isGuarded, nextStep } from "./operating";
+import { ArmButton } from "./Runtime";
 import { label as nameOf } from "./SkillBar";
 import { named, ofKind, STAND } from "./skills";
 
@@ -9,17 +13,27 @@ const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   silence: "Nothing came from the driver for 2 seconds.",
   disconnected: "The driver's link was lost.",
   lost: "The robot left the ground or the physics diverged, so it was reset.",
+  unarmed: "The console cannot move the robot.",
 };
+/** s */
+const OLD_READING = 0.3;
 
 type Props = {
   link: Link;
   stage: Schema["Stage"];
+  arming: Arming;
   stuckKey: boolean;
   onEngage: () => void;
   onAsk: (mode: string) => void;
   onRestart: () => void;
 };
-type News = { title: string; text: string; tone?: string; action?: [string, () => void] };
+type News = {
+  title: string;
+  text: string;
+  tone?: string;
+  action?: [string, () => void];
+  arms?: boolean;
+};
 
 /** What the person most needs to know. It has a strip of its own, so it covers nothing. */
 export function Banner(props: Props) {
@@ -27,6 +41,7 @@ export function Banner(props: Props) {
   const [label, onPress] = news.action ?? [];
   return (
     <div class={`banner ${news.tone ?? ""}`} role="status">
+      {news.arms && <ArmButton arming={props.arming} />}
       {onPress && (
         <Press class="primary" onPress={onPress}>
           {label}
@@ -43,6 +58,11 @@ export function Banner(props: Props) {
 function mostUrgent(props: Props): News {
   const { link, onRestart } = props;
   const frame = link.shown.value;
+  if (props.stage.runtime && (link.ended.value || link.stale.value)) {
+    const text = "This page may not be able to stop it. Use its remote, or its terminal.";
+    const action: News["action"] = link.ended.value ? ["Reconnect", onRestart] : undefined;
+    if (frame || action) return { title: "No link to the robot", text, tone: "bad", action };
+  }
   if (link.ended.value) {
     const text = "It was closed or left unwatched, or its run was deleted or replaced.";
     return { title: "This simulation has ended", text, action: ["Start another", onRestart] };
@@ -52,6 +72,12 @@ function mostUrgent(props: Props): News {
     const text = "No frames are arriving, so no commands are sent.";
     return { title: "This picture is stale", text, tone: "warn" };
   }
+  if (frame.runtime && frame.runtime.reading_age > OLD_READING) {
+    const text = "The pose that you see is its last. Check its cable and its power.";
+    return { title: "The robot sends no readings", text, tone: "bad" };
+  }
+  const forOperator = link.driving && frame.runtime && aboutRuntime(frame, frame.runtime, props);
+  if (forOperator) return forOperator;
   return link.driving ? forDriver(frame, props) : forWatcher(frame, props);
 }
 
@@ -77,6 +103,55 @@ function forDriver(frame: Frame, props: Props): News {
     return { title: "You are driving", text, tone: "warn" };
   }
   return { title: "You are driving", text: "It obeys only while a control is held.", tone: "good" };
+}
+
+function aboutRuntime(
+  frame: Frame,
+  runtime: Schema["RuntimeState"],
+  { link, stage }: Props,
+): News | undefined {
+  const cause = runtime.cause && `${sentence(runtime.cause)}.`;
+  if (isGuarded(frame, stage)) {
+    const action: News["action"] = ["Reset guard", () => link.act("reset")];
+    return { title: "A guard has tripped", text: cause, tone: "bad", action };
+  }
+  if (frame.stop) {
+    const why = cause || (frame.stop === "unarmed" ? "" : STOPS[frame.stop]);
+    const text = `${why} See that everyone is clear of the robot.`;
+    return { title: "Not armed", text, tone: "bad", arms: true };
+  }
+  const step = nextStep(frame);
+  const refusal = sentence(runtime.refusal);
+  if (step === "stand") {
+    const text = refusal || "It will move its joints slowly to the standing pose.";
+    return { title: "Armed", text, tone: "warn", action: ["Stand up", () => link.operate(step)] };
+  }
+  if (step === "run") {
+    const text = refusal || "It holds its pose, and does not keep its balance yet.";
+    return {
+      title: "Standing",
+      text,
+      tone: "warn",
+      action: ["Start policy", () => link.operate(step)],
+    };
+  }
+  if (runtime.state === "stand")
+    return { title: "Standing up", text: "Stop makes it sink down.", tone: "warn" };
+  if (runtime.source && runtime.source !== "console") {
+    return {
+      title: `The ${runtime.source} is driving`,
+      text: "You can still stop it.",
+      tone: "warn",
+    };
+  }
+  if (frame.fallen && !ofKind(stage, "get-up")[0]) {
+    return {
+      title: "It has fallen",
+      text: "Lay it on its belly. Then it can stand up.",
+      tone: "warn",
+    };
+  }
+  return undefined;
 }
 
 function aboutSkills(state: Frame["skills"], { stage, onAsk }: Props): News | undefined {
@@ -113,7 +188,7 @@ function forWatcher(frame: Frame, { onEngage }: Props): News {
   const told = (...texts: string[]) => [...states, ...texts].filter(Boolean).join(" ");
   if (frame.stop) {
     const text = told(STOPS[frame.stop], action ? "" : "Someone else has the controls.");
-    return { title: "Stop latched", text, tone: "bad", action };
+    return { title: frame.runtime ? "Not armed" : "Stop latched", text, tone: "bad", action };
   }
   const tone = frame.fallen ? "warn" : "";
   return action

@@ -12,9 +12,12 @@ import {
 import { preferences } from "../input/preferences";
 import { TouchStick } from "../input/Sticks";
 import { Press } from "../parts/Press";
+import { toast } from "../parts/Toast";
 import { Viewport } from "../view/Viewport";
+import { Arming } from "./arming";
 import { Banner } from "./Banner";
 import type { Link } from "./link";
+import { isArmable, nextStep } from "./operating";
 import { Policy, Title } from "./Policy";
 import { SensorsAtRest } from "./SensorsAtRest";
 import { SkillBar } from "./SkillBar";
@@ -28,12 +31,15 @@ type Props = { link: Link; runId?: string; stage: Stage; onRestart: () => void }
 
 export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
+  const arming = useMemo(() => new Arming(), []);
   const inputs = useSignal<Inputs>({});
   const jumpHeight = useSignal<number>();
   const onAsk = (mode: string) =>
     link.ask(mode, named(stage, mode)?.kind === "jump" ? jumpHeight.peek() : undefined);
   const onCommand = (command: Command) => {
     if (!isForSkill(command)) return obey(link, command);
+    const step = command === "stand" && nextStep(link.frame);
+    if (step) return link.operate(step);
     const mode = link.frame && modeFor(command, stage, link.frame.skills);
     if (mode) onAsk(mode);
   };
@@ -44,8 +50,16 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
   useEffect(() => {
     inputs.value = {};
   }, [link.shown.value?.driver]);
+  const refusal = link.shown.value?.runtime?.refusal;
+  useEffect(() => {
+    if (refusal && link.driving) toast({ cause: refusal, fix: "" });
+  }, [refusal]);
   useEffect(() => {
     const onIntent = (intent: Intent) => {
+      const mayArm =
+        link.driving && !link.stale.peek() && !document.hidden && isArmable(link.frame, stage);
+      if (arming.update(mayArm, controls.isEngaging(), performance.now()))
+        link.operate("arm_robot");
       const mode = link.frame?.skills.mode ?? stage.task;
       const steered = steer(stage, mode, intent, preferences.peek().speed);
       link.drive({
@@ -57,17 +71,31 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
     return controls.listen(onIntent, onCommand);
   }, []);
   return (
-    <main class={`cockpit ${hasSliders ? "with-sliders" : ""}`}>
+    <main
+      class={`cockpit ${hasSliders ? "with-sliders" : ""} ${stage.runtime?.real ? "real" : ""}`}
+    >
       <Banner
         link={link}
         stage={stage}
         stuckKey={controls.keyboard.stuck.value.size > 0}
         onEngage={() => onCommand("engage")}
+        arming={arming}
         onAsk={onAsk}
         onRestart={onRestart}
       />
       <section class={`world ${link.stale.value ? "stale" : ""}`}>
-        <Viewport scenery={stage} poses={() => link.frame?.poses} />
+        {stage.shapes.length > 0 || !stage.runtime ? (
+          <Viewport
+            scenery={stage}
+            poses={() => link.frame?.poses}
+            measured={stage.runtime !== null}
+          />
+        ) : (
+          <p class="undrawn" role="note">
+            The gateway has no run of this robot, so it cannot draw it. Its joints are listed under
+            Motors.
+          </p>
+        )}
         <header>
           {runId ? <Policy link={link} runId={runId} /> : <Title link={link} stage={stage} />}
           <Press class="stop" urgent onPress={() => onCommand("stop")}>
@@ -114,7 +142,7 @@ function obey(link: Link, command: Exclude<Command, SkillCommand>) {
     link.act(command === "pause" && link.frame?.paused ? "play" : command);
   } else if (!link.driving) {
     link.act("take");
-  } else if (link.frame?.stop) {
+  } else if (link.frame?.stop && !link.frame.runtime) {
     link.act("arm");
   }
 }

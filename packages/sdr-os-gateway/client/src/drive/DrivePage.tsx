@@ -5,7 +5,12 @@ import { Pending } from "../parts/Layout";
 import { Cockpit } from "./Cockpit";
 import { Link } from "./link";
 
-/** `id` is a run's, or `skills:` and that of a set of skills. */
+const NOT_CONNECTED = {
+  cause: "that robot is not connected.",
+  fix: "If its sdr-os-deploy was started again, choose it anew on the Drive page.",
+};
+
+/** `id` is a run's, or `skills:` or `runtime:` and that of a set of skills or of a robot. */
 export function DrivePage({ id }: { id: string }) {
   const runId = id.includes(":") ? undefined : id;
   const answer = useAnswer(() => join(id));
@@ -25,8 +30,14 @@ export function DrivePage({ id }: { id: string }) {
   );
 }
 
-function open(id: string) {
+async function open(id: string) {
   const [subject, key = ""] = id.split(":");
+  if (subject === "runtime") {
+    const { data, error, response } = await api().GET("/api/sessions");
+    const found = data?.find((session) => session.run === key);
+    if (found || !data) return { data: found, error, response };
+    return { data: undefined, error: NOT_CONNECTED, response: new Response(null, { status: 404 }) };
+  }
   if (subject !== "skills") return api().POST("/api/sessions", { body: { run: id } });
   return api().POST("/api/skill-sets/{set_id}/session", { params: { path: { set_id: key } } });
 }

@@ -5,18 +5,20 @@ import { api } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { Empty, Heading, Pending } from "../parts/Layout";
 import { canDrive, describe, Status } from "../runs/Status";
+import { RuntimeBadge } from "./Runtime";
 
 export function GaragePage() {
   const runs = useAnswer(() => api().GET("/api/runs"), 2000);
   const sets = useAnswer(() => api().GET("/api/skill-sets"), 2000).data ?? [];
   const sessions = useAnswer(() => api().GET("/api/sessions"), 2000).data ?? [];
+  const robots = useAnswer(() => api().GET("/api/runtimes"), 2000).data ?? [];
   const ready = runs.data?.filter(canDrive);
   const isTaken = (id: string) => sessions.some((each) => each.run === id && each.has_driver);
   return (
     <main class="page">
       <Heading title="Drive" lead="Choose a robot with all its skills, or one policy." />
       <Pending of={runs} />
-      {ready?.length === 0 && (
+      {ready?.length === 0 && robots.length === 0 && (
         <Empty Icon={Route} title="Nothing to drive yet">
           <p>A run can be driven from its first checkpoint on, while it is still training.</p>
           <a class="button primary" href="#/runs">
@@ -24,6 +26,19 @@ export function GaragePage() {
           </a>
         </Empty>
       )}
+      <Group title="Connected robots">
+        {robots.map(({ id, robot, real, driver, state, tasks }) => (
+          <Choice
+            key={id}
+            id={`runtime:${id}`}
+            name={robot}
+            taken={isTaken(id)}
+            badge={<RuntimeBadge real={real} />}
+          >
+            {[driver, state, tasks.join(", ")].filter(Boolean).join(" · ")}
+          </Choice>
+        ))}
+      </Group>
       <Group title="All of a robot's skills, in simulation">
         {sets.map(({ id, robot, skills }) => (
           <Choice

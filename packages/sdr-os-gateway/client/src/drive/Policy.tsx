@@ -5,20 +5,29 @@ import { api, ofRun, type Schema } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { Press } from "../parts/Press";
 import type { Link } from "./link";
+import { RuntimeBadge, Vitals } from "./Runtime";
 
 const name = (steps: number | null) =>
   steps === null ? "Best policy" : `After ${figure(steps)} steps`;
 
-/** For several skills: the robot, and which of them drives it. */
+/** In place of a run: the robot, whether it is real, and what drives it. */
 export function Title({ link, stage }: { link: Link; stage: Schema["Stage"] }) {
   const skill = link.shown.value?.skills.skill;
+  const runtime = link.shown.value?.runtime;
   return (
     <div class="policy">
       <div class="row">
         <a href="#/drive">{stage.robot}</a>
-        <span class="badge live still">Simulation</span>
+        {stage.runtime ? (
+          <RuntimeBadge real={stage.runtime.real} />
+        ) : (
+          <span class="badge live still">Simulation</span>
+        )}
       </div>
-      <small>{skill === null ? "Limp: its motors only damp" : skill && `Policy: ${skill}`}</small>
+      {runtime && <Vitals of={runtime} />}
+      <small>
+        {skill ? `Policy: ${skill}` : skill === null && !runtime && "Limp: its motors only damp"}
+      </small>
     </div>
   );
 }

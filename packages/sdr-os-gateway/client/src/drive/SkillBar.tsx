@@ -16,13 +16,15 @@ export function SkillBar({ link, stage, onAsk }: Props) {
   const state = frame?.skills;
   const choices = modes(stage);
   if (choices.length === 0) return null;
+  const runtime = frame?.runtime;
+  const isRunning = !runtime || runtime.state === "policy";
   const mayAsk = link.driving && !link.stale.value && !frame?.stop;
   return (
     <fieldset class="skills" aria-label="Skills">
       {choices.map((mode) => {
         const getsUp = named(stage, mode)?.kind === "get-up";
-        const isPossible = getsUp || !state?.fallen;
-        const isCurrent = isPossible && state?.mode === mode;
+        const isPossible = getsUp ? runtime?.state !== "stand" : isRunning && !state?.fallen;
+        const isCurrent = isRunning && isPossible && state?.mode === mode;
         return (
           <Press
             key={mode}

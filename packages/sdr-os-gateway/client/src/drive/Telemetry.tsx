@@ -4,6 +4,7 @@ import { Facts } from "../parts/Facts";
 import { Meter } from "../parts/Meter";
 import { colour, Plot } from "../parts/Plot";
 import type { Frame, Link } from "./link";
+import { Readings } from "./Runtime";
 
 const AXES = [
   ["Forward", "m/s"],
@@ -28,6 +29,19 @@ export function Telemetry({ link, stage }: { link: Link; stage: Schema["Stage"] 
           ["Viewers", String(frame?.viewers ?? NOTHING)],
         ]}
       />
+      {stage.runtime ? (
+        frame?.runtime && <Readings of={frame.runtime} />
+      ) : (
+        <Simulated link={link} stage={stage} />
+      )}
+    </>
+  );
+}
+
+function Simulated({ link, stage }: { link: Link; stage: Schema["Stage"] }) {
+  const frame = link.shown.value;
+  return (
+    <>
       {stage.velocity_range && (
         <section>
           <header class="spread">

@@ -17,7 +17,7 @@ type Props = {
 export function Toolbar({ link, stage, onCommand, children }: Props) {
   const paused = link.shown.value?.paused;
   const topple = { label: "Topple", Icon: TrendingDown, act: () => onCommand("topple") };
-  const tools = [
+  const ofSimulation = [
     { label: "Push", Icon: Wind, act: () => onCommand("push") },
     ...(ofKind(stage, "get-up").length > 0 ? [topple] : []),
     {
@@ -26,8 +26,9 @@ export function Toolbar({ link, stage, onCommand, children }: Props) {
       act: () => onCommand("pause"),
     },
     { label: "Reset", Icon: RotateCcw, act: () => onCommand("reset") },
-    { label: "Let go", Icon: LogOut, act: () => link.act("leave") },
   ];
+  const leave = { label: "Let go", Icon: LogOut, act: () => link.act("leave") };
+  const tools = stage.runtime ? [leave] : [...ofSimulation, leave];
   return (
     <div class="toolbar">
       <Hint stage={stage} mode={link.shown.value?.skills.mode} />
@@ -81,5 +82,7 @@ function Hint({ stage, mode }: { stage: Stage; mode?: string }) {
       </p>
     );
   }
-  return modes(stage).length > 0 ? null : <p>This policy takes no drive command. Try a push.</p>;
+  return modes(stage).length > 0 || stage.runtime ? null : (
+    <p>This policy takes no drive command. Try a push.</p>
+  );
 }

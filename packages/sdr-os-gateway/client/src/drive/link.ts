@@ -69,6 +69,10 @@ export class Link {
       this.send({ type: "ask", mode, height, frame: this.frame.frame });
   }
 
+  operate(type: Schema["Operate"]["type"]) {
+    if (this.frame && !this.#isStale()) this.send({ type, frame: this.frame.frame });
+  }
+
   send(message: Schema["ClientMessage"]) {
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(message));
   }

@@ -76,6 +76,16 @@ export class Controls {
     };
   }
 
+  /** Whether the key or the button that takes the controls is down. */
+  isEngaging(): boolean {
+    const keys = this.keyboard.down.peek();
+    return (
+      keys.has("Enter") ||
+      keys.has("NumpadEnter") ||
+      gamepads().some((pad) => pad.buttons[0]?.pressed)
+    );
+  }
+
   #read(): Intent {
     const keys = this.keyboard.read();
     if (keys) return { source: "keyboard", ...keys };

@@ -100,7 +100,7 @@ export class Keyboard {
   /** Enter on a button and arrows on a slider keep their meaning for one who tabbed there. */
   #belongsToPage({ code, target }: KeyboardEvent): boolean {
     if (!this.#tabbing || this.down.peek().has(code) || !(target instanceof Element)) return false;
-    if (COMMANDS[code] === "engage") return target.matches("a, button, summary");
+    if (COMMANDS[code] === "engage") return target.matches("a, button:not(.arm), summary");
     return code.startsWith("Arrow") && target.matches("input");
   }
 }

@@ -2,10 +2,10 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Scenery } from "./robot";
 import { show } from "./view";
 
-type Props = { scenery: Scenery; poses: () => number[] | undefined };
+type Props = { scenery: Scenery; poses: () => number[] | undefined; measured?: boolean };
 
 /** A robot in 3D, or the reason why it cannot be drawn. */
-export function Viewport({ scenery, poses }: Props) {
+export function Viewport({ scenery, poses, measured }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [failed, setFailed] = useState(false);
   useEffect(
@@ -17,6 +17,9 @@ export function Viewport({ scenery, poses }: Props) {
       The 3D view needs WebGL 2, which this browser does not offer. Everything else works.
     </p>
   ) : (
-    <canvas ref={canvas} aria-label={`${scenery.robot} in simulation`} />
+    <canvas
+      ref={canvas}
+      aria-label={`${scenery.robot} ${measured ? "as measured" : "in simulation"}`}
+    />
   );
 }

@@ -75,6 +75,12 @@ def run_routes(archive: Archive, ending: Callable[[], bool]) -> APIRouter:
                 return page
             await asyncio.sleep(LOOK_INTERVAL)
 
+    return router
+
+
+def result_routes(archive: Archive) -> APIRouter:
+    router = APIRouter(prefix="/runs", tags=["runs"])
+
     @router.get("/{run_id}/replay")
     def get_replay(run_id: str) -> RunReplay:
         """A trial of a finished run's test, as it was recorded. Nothing is simulated."""

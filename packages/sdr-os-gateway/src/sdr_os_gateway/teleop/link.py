@@ -95,7 +95,7 @@ class Link:
                 self._channel.send(frame)
             else:
                 await self._socket.send_text(frame)
-        self._close(SESSION_ENDED, "that simulation has ended.")
+        self._close(SESSION_ENDED, self._session.farewell)
 
     async def _listen(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
@@ -142,6 +142,8 @@ class Link:
                 self._session.act(self._viewer.number, action)
             case messages.Ask() as request:
                 self._session.ask(self._viewer.number, request)
+            case messages.Operate() as request:
+                self._session.operate(self._viewer.number, request)
             case slow:
                 if self._slow_work.full():
                     raise InputError("the requests before this one are still being done.")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, RootModel
 
+from sdr_os_deploy.driver import State
 from sdr_os_gateway.refusals import Problem
 from sdr_os_gateway.safety import StopCause
 from sdr_os_gateway.wire import Incoming, Outgoing
@@ -60,6 +61,18 @@ class Ask(Message):
     """The newest frame that the driver has. A request formed on an old picture is refused."""
 
 
+class Operate(Message):
+    """For a robot that `sdr-os-deploy` runs, on which a plain `arm` is refused.
+
+    `arm_robot` clears the stop and moves nothing. Then `stand` moves the joints slowly to the
+    standing pose, and `run` starts the policy.
+    """
+
+    type: Literal["arm_robot", "stand", "run"]
+    frame: Count
+    """The newest frame that the driver has."""
+
+
 class Load(Message):
     type: Literal["load"]
     checkpoint: Count | None
@@ -73,8 +86,8 @@ class Offer(Message):
     sdp: str
 
 
-class ClientMessage(RootModel[Drive | Seen | Action | Ask | Load | Offer]):
-    root: Drive | Seen | Action | Ask | Load | Offer = Field(discriminator="type")
+class ClientMessage(RootModel[Drive | Seen | Action | Ask | Operate | Load | Offer]):
+    root: Drive | Seen | Action | Ask | Operate | Load | Offer = Field(discriminator="type")
 
 
 class Hello(Outgoing):
@@ -121,7 +134,34 @@ class SkillState(Outgoing):
     """Why the last request came to nothing, if it did."""
 
 
+class RuntimeState(Outgoing):
+    """Of a robot that `sdr-os-deploy` runs."""
+
+    state: State
+    standing: bool
+    """In the state stand, whether the joints have arrived."""
+    guard: str | None
+    """One that has tripped, until it is `reset`."""
+    cause: str
+    """Why it is in damping."""
+    refusal: str
+    """Why the robot refused the last request, if it did."""
+    source: str | None
+    """The command source that drives: the console, the remote or another."""
+    reading_age: float
+    """Seconds since the robot last sent its readings."""
+    battery: float | None
+    """From 0 to 1."""
+    temperatures: dict[str, float]
+    """Of the motors, °C."""
+    joint_pos: dict[str, float]
+    tilt: tuple[float, float] | None
+    """Roll and pitch, rad."""
+
+
 class Frame(Motion):
+    """A robot that `sdr-os-deploy` runs has no `contacts`, `torques` or measured `velocity`."""
+
     type: Literal["frame"] = "frame"
     frame: int
     command: tuple[float, float, float]
@@ -143,6 +183,7 @@ class Frame(Motion):
     policy_sha256: str | None
     """Of the `policy.onnx` that is being driven; null for a checkpoint, or for several skills."""
     skills: SkillState
+    runtime: RuntimeState | None = None
 
 
 class ServerMessage(RootModel[Hello | Answer | Refusal | Frame]):

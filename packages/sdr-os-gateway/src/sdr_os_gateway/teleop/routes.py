@@ -36,7 +36,7 @@ class SessionInfo(Outgoing):
     id: str
     subject: Subject
     run: str
-    """The id of the run, or of the set of skills."""
+    """The id of the run, the set of skills or the runtime."""
     checkpoint: int | None
     viewers: int
     has_driver: bool

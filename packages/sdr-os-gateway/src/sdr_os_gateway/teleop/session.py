@@ -11,20 +11,21 @@ from typing import Any, ClassVar, Literal
 
 from sdr_os.api import InputError
 from sdr_os_gateway.safety import DriveCommand, Interlock, Ranges
-from sdr_os_gateway.teleop.messages import Action, Ask, Drive
+from sdr_os_gateway.teleop.messages import Action, Ask, Drive, Operate
 from sdr_os_gateway.teleop.stage import Stage
 from sdr_os_gateway.teleop.viewer import Viewer
 
 JOINING_TIME = 5.0
 """For this long after a client asks for a session, s, it is kept for that client."""
 
-Subject = Literal["run", "skills"]
+Subject = Literal["run", "skills", "runtime"]
 
 
 class Session(ABC):
     """Its methods belong to the event loop. Every use of the interlock takes the lock."""
 
     subject: ClassVar[Subject]
+    farewell: ClassVar[str] = "that simulation has ended."
 
     def __init__(self, run_id: str, stage: Stage, ranges: Ranges) -> None:
         self.id, self.run_id = secrets.token_hex(6), run_id
@@ -110,6 +111,9 @@ class Session(ABC):
         with self._lock:
             self.interlock.permit(viewer, request.frame)
         self._ask(request)
+
+    def operate(self, viewer: int, request: Operate) -> None:  # noqa: ARG002
+        raise InputError(f"'{request.type}' is for a robot that sdr-os-deploy runs.")
 
     async def load(self, viewer: int, checkpoint: int | None) -> None:  # noqa: ARG002
         raise InputError("only a single run's simulation has checkpoints to choose from.")

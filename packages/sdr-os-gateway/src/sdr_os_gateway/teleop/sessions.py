@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
+from typing import TypeVar
 
 from sdr_os.files import reading
 from sdr_os.runs.checkpoints import latest_checkpoint
@@ -15,6 +16,10 @@ from sdr_os_gateway.teleop.session import Session
 from sdr_os_gateway.teleop.simulated import RunSession, SimulatedSession, SkillSession
 from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.teleop.skill_sets import SkillSet, find_skill_set, skill_sets
+
+MOST_RUNTIMES = 8
+
+S = TypeVar("S", bound=Session)
 
 
 class Sessions:
@@ -65,6 +70,15 @@ class Sessions:
             session.expect_viewer()
             return session
 
+    def admit(self, session: S) -> S:
+        """A robot's, which takes no simulation's place. It replaces one whose link has hung."""
+        if before := self._of(session.run_id):
+            before.end()
+        if len(self.all()) - len(self._simulated()) >= MOST_RUNTIMES:
+            raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, f"it has {MOST_RUNTIMES} already.")
+        self._sessions = [*self.all(), session]
+        return session
+
     def require_room(self, most_viewers: int) -> None:
         if sum(len(session.viewers) for session in self.all()) >= most_viewers:
             cause = f"all {most_viewers} places for viewers are taken (SDR_OS_GATEWAY__VIEWERS)."
@@ -73,6 +87,9 @@ class Sessions:
     def close(self) -> None:
         for session in self.all():
             session.end()
+
+    def _simulated(self) -> list[Session]:
+        return [each for each in self.all() if isinstance(each, SimulatedSession)]
 
     def _of(self, run_id: str) -> Session | None:
         return next((each for each in self.all() if each.run_id == run_id), None)
@@ -89,9 +106,9 @@ class Sessions:
 
     def _spare(self) -> Session | None:
         """The session that must end to make room for another, if one must."""
-        if len(self.all()) < self._most:
+        if len(self._simulated()) < self._most:
             return None
-        spare = next((session for session in self.all() if session.abandoned), None)
+        spare = next((session for session in self._simulated() if session.abandoned), None)
         if spare is None:
             raise RefusedError(
                 HTTPStatus.TOO_MANY_REQUESTS,

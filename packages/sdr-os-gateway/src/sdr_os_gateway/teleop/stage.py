@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import mujoco
-import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Terrain
@@ -78,6 +77,14 @@ class Scenery(Outgoing):
     """Null for a level plane."""
 
 
+class Runtime(Outgoing):
+    """The `sdr-os-deploy` that runs a robot."""
+
+    driver: str
+    real: bool
+    """False for a rehearsal in simulation."""
+
+
 class Stage(Scenery):
     task: str
     """Of the policy that it starts under."""
@@ -92,6 +99,8 @@ class Stage(Scenery):
     """The policy's further inputs."""
     sensors_at_rest: list[str]
     """The task's own sensors. Only its code can read them, so the policy gets their rest values."""
+    runtime: Runtime | None = None
+    """Null for the gateway's own simulations."""
 
 
 def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None) -> Scenery:
@@ -107,13 +116,6 @@ def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None)
 
 def describe(simulation: Simulation) -> Stage:
     robot, policies = simulation.robot, [p.metadata for p in simulation.skills.policies.values()]
-    drawn = scenery(robot, load_model(robot).compile(), simulation.terrain)
-    return stage_for(drawn, policies, [foot.name for foot in robot.feet])
-
-
-def stage_for(drawn: Scenery, policies: Sequence[Metadata], feet: list[str]) -> Stage:
-    first, ranges = policies[0], widest_ranges(policies)
-    rests = {name: rest for each in policies for name, rest in each["inputs_at_rest"].items()}
     unread = {
         name: None
         for each in policies
@@ -121,20 +123,29 @@ def stage_for(drawn: Scenery, policies: Sequence[Metadata], feet: list[str]) -> 
         if name != "height_scan" or scan_points(each) is None
     }
     return Stage(
-        **vars(drawn),
-        task=first["task"],
-        skills=[_skill(each) for each in policies],
-        control_dt=first["control_dt"],
-        feet=feet,
-        effort_limits=dict(zip(first["joints"], first["effort_limit"], strict=True)),
-        velocity_range=ranges.get("command"),
-        inputs={
+        **vars(scenery(robot, load_model(robot).compile(), simulation.terrain)),
+        **controls(policies),
+        control_dt=simulation.dt,
+        feet=[foot.name for foot in robot.feet],
+        effort_limits={joint.name: joint.effort_limit for joint in robot.joints},
+        sensors_at_rest=list(unread),
+    )
+
+
+def controls(policies: Sequence[Metadata]) -> dict[str, Any]:
+    """The fields of a stage that say what can be commanded."""
+    ranges = widest_ranges(policies)
+    rests = {name: rest for each in policies for name, rest in each["inputs_at_rest"].items()}
+    return {
+        "task": policies[0]["task"],
+        "skills": [_skill(each) for each in policies],
+        "velocity_range": ranges.get("command"),
+        "inputs": {
             name: Input(ranges=spans, rest=rests[name])
             for name, spans in ranges.items()
             if name != "command" and name in rests
         },
-        sensors_at_rest=list(unread),
-    )
+    }
 
 
 def _skill(metadata: Metadata) -> Skill:
