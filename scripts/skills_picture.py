@@ -24,7 +24,8 @@ from sdr_os.runs.use import open_trained
 SKILLS = ("get-up", "pose", "jump", "run", "stairs")
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "skills.webp"
 TILE, GAP = (200, 160), 2
-SECONDS, RATE, QUALITY = 6.0, 1000 / 60, 55
+SECONDS, REPEATS = 6.0, 3
+RATE, QUALITY = 1000 / 60, 55
 
 
 def liveliest(clip: Clip, steps: int) -> Clip:
@@ -42,10 +43,11 @@ def tile(run: Path, trials: list[int]) -> Frames:
         raise sdr_os.InputError(f"{run} does not pass its test.")
     metadata = OnnxController.read(folder.onnx).metadata
     task, dt = metadata["task"], metadata["control_dt"]
-    # Trials that are shorter than the picture follow each other.
-    seconds = max(SECONDS, len(verdict.recording["joint_pos"]) * dt)
-    replay = Replay.of(verdict, task, dt, trials, seconds)
-    clips = tuple(liveliest(clip, round(SECONDS / dt)) for clip in replay.clips)
+    length = len(verdict.recording["joint_pos"]) * dt
+    # A skill that is done on the spot is soon over, so it is shown several times.
+    count = len(trials) or (1 if "command" in metadata["input_ranges"] else REPEATS)
+    replay = Replay.of(verdict, task, dt, trials, count * length)
+    clips = tuple(liveliest(clip, round(SECONDS / count / dt)) for clip in replay.clips)
     print(f"{task}: trial {', '.join(str(clip.trial + 1) for clip in clips)}")
     return Frames(replace(replay, clips=clips), read_robot(folder.robot), TILE, RATE, brief=True)
 

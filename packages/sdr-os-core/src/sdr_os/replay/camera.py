@@ -13,7 +13,7 @@ from sdr_os.tasks import heading
 
 FOCAL_LENGTH = 1.9
 """In heights of the picture."""
-AHEAD, BESIDE = np.radians(-58), np.radians(-97)
+AHEAD, BESIDE, FIXED = np.radians([-58, -97, -77])
 """Where it stands, from the robot's way. What the robot climbs would hide it from ahead."""
 ELEVATIONS = np.radians([17, 25, 35, 50, 70])
 """It takes the lowest from which the ground does not hide the robot."""
@@ -42,6 +42,9 @@ class Camera:
         cls, figure: Figure, motion: Motion, terrain: Terrain | None, dt: float, aspect: float
     ) -> Self:
         robot, bounds = figure.robot, figure.bounds(motion)
+        if not robot.base:
+            # With the ground below it, where its shadow falls.
+            bounds = np.concatenate([bounds, bounds * [1, 1, 0]], axis=1)
         path, way = np.tile((bounds.min((0, 1)) + bounds.max((0, 1))) / 2, (len(bounds), 1)), 0.0
         floors = np.zeros(len(path))
         if robot.base:
@@ -51,10 +54,10 @@ class Camera:
             # A jump and a crouch must show, so it follows the ground's height, not the robot's.
             path[:, 2] = floors + np.quantile(bounds[..., 2].max(axis=1) - floors, 0.99) / 2
             way = float(heading(motion.quats[0 if terrain else -1, base]))
-        bearing = way + (BESIDE if terrain or not robot.base else AHEAD)
+        bearing = way + (FIXED if not robot.base else BESIDE if terrain else AHEAD)
         margin = TERRAIN_MARGIN if terrain else MARGIN
         for elevation in ELEVATIONS:
-            axes = _axes(bearing + 0.35 * (not robot.base), elevation)
+            axes = _axes(bearing, elevation)
             right, down, forward = np.moveaxis((bounds - path[:, None]) @ axes.T, 2, 0)
             needed = (
                 2 * margin * FOCAL_LENGTH * np.maximum(abs(right) / aspect, abs(down)) - forward

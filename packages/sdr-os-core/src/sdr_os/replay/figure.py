@@ -11,7 +11,7 @@ from sdr_os.api import Robot
 from sdr_os.replay.clips import Clip, Floats
 from sdr_os.robots.model import load_model
 
-MOST_TRIANGLES = 30_000
+MOST_TRIANGLES = 40_000
 """Of all meshes together. More would be smaller than a pixel."""
 CREASE = np.radians(35)
 """Faces of a mesh that are turned further than this from their neighbours keep a sharp edge."""
@@ -89,8 +89,7 @@ class Figure:
     def surfaces(self) -> list[Surface]:
         model = self.model
         meshes = [model.geom_dataid[x] for x in self.shapes if is_mesh(model, x)]
-        share = MOST_TRIANGLES / max(MOST_TRIANGLES, model.mesh_facenum[meshes].sum())
-        simpler = {mesh: _simplified(*mesh_of(model, mesh), share) for mesh in set(meshes)}
+        simpler = _simplified(model, meshes)
         parts: dict[int, list[tuple[Floats, Floats, Floats]]] = {}
         for shape in self.shapes:
             if is_mesh(model, shape):
@@ -171,16 +170,48 @@ def _triangles(points: Floats, normals: Floats) -> tuple[Floats, Floats]:
     return corners[has_area], normals.reshape(-1, 3)[faces[has_area]]
 
 
-def _simplified(vertices: Floats, faces: NDArray[np.int32], share: float) -> tuple[Floats, Floats]:
-    if len(faces) > (kept := max(500, round(share * len(faces)))):
-        from fast_simplification import simplify
+def _simplified(model: mujoco.MjModel, meshes: list[int]) -> dict[int, tuple[Floats, Floats]]:
+    """Each one's corners and normals. Vertices merge on ever coarser grids until all will do.
 
-        vertices, faces = simplify(vertices, faces, target_count=kept)
-    flat, smooth = face_normals(vertices[faces])[:, None], np.zeros((len(vertices), 3))
-    np.add.at(smooth, faces, flat)
-    flat, smooth = _unit(flat), _unit(smooth)[faces]
+    Quadric decimation takes seconds on makers' CAD meshes, and stalls well above the budget.
+    """
+    whole = {mesh: mesh_of(model, mesh) for mesh in set(meshes)}
+    faces = {mesh: _both_sides_if_needed(*each) for mesh, each in whole.items()}
+    vertices = {mesh: each[0] for mesh, each in whole.items()}
+    normals = {mesh: _corner_normals(vertices[mesh], faces[mesh]) for mesh in whole}
+    cell = max((float(np.ptp(each, axis=0).max()) for each in vertices.values()), default=0) / 400
+    while sum(len(faces[mesh]) for mesh in meshes) > MOST_TRIANGLES:
+        for mesh in whole:
+            vertices[mesh], merged = _merged(vertices[mesh], cell)
+            corners = merged[faces[mesh]]
+            kept = (corners != np.roll(corners, 1, axis=1)).all(axis=1)
+            faces[mesh], normals[mesh] = corners[kept], normals[mesh][kept]
+        cell *= 1.3
+    return {mesh: (vertices[mesh][faces[mesh]], normals[mesh]) for mesh in whole}
+
+
+def _merged(vertices: Floats, cell: float) -> tuple[Floats, NDArray[np.int32]]:
+    """The mean of those in each cell of a grid, and which of these each vertex has become."""
+    cells = ((vertices - vertices.min(axis=0)) // cell).astype(np.int64)
+    _, merged = np.unique(cells @ [1, 1 << 20, 1 << 40], return_inverse=True)
+    sums = np.stack([np.bincount(merged, each) for each in vertices.T], axis=1)
+    return sums / np.bincount(merged)[:, None], merged.astype(np.int32)
+
+
+def _both_sides_if_needed(vertices: Floats, faces: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Only a triangle's outside is drawn, and a mesh may be open or have some inside out."""
+    starts, ends = faces.astype(np.int64), np.roll(faces, 1, axis=1).astype(np.int64)
+    paired = np.isin(starts << 32 | ends, ends << 32 | starts, kind="sort").mean()
+    volume = (face_normals(vertices[faces]) * vertices[faces[:, 0]]).sum()
+    return faces if paired > 0.98 and volume > 0 else np.r_[faces, faces[:, ::-1]]
+
+
+def _corner_normals(vertices: Floats, faces: NDArray[np.int32]) -> Floats:
+    flat = face_normals(vertices[faces])
+    sums = [np.bincount(faces.ravel(), each.repeat(3)) for each in flat.T]
+    flat, smooth = _unit(flat)[:, None], _unit(np.stack(sums, axis=1))[faces]
     is_smooth = (flat * smooth).sum(axis=2, keepdims=True) > np.cos(CREASE)
-    return vertices[faces], np.where(is_smooth, smooth, flat)
+    return np.where(is_smooth, smooth, flat)
 
 
 def face_normals(corners: Floats) -> Floats:
