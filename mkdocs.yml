@@ -56,6 +56,7 @@ nav:
       - your-robot.md
       - console.md
       - on-a-robot.md
+      - console-robot.md
       - names.md
   - Tasks:
       - your-task.md

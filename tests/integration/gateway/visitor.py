@@ -9,7 +9,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 PATIENCE = 60
 TRAINING_PATIENCE = 600
 """Seconds for a training to compile its engine and begin, on a machine that is busy."""
-BUTTONS = {"A": 0, "B": 1, "X": 2, "Y": 3, "bumper": 4, "Menu": 9}
+BUTTONS = {"A": 0, "B": 1, "X": 2, "Y": 3, "bumper": 4, "View": 8, "Menu": 9}
+BUTTONS |= {"right stick": 11, "up": 12, "down": 13, "left": 14, "right": 15}
 
 # A gamepad that the test moves, and a note of the newest frame and the way that it came.
 RIGGING = """
@@ -123,6 +124,12 @@ class Visitor:
     def button(self, name, pressed):
         """Of the gamepad."""
         self.evaluate(f"pad.buttons[{BUTTONS[name]}].pressed = {json.dumps(pressed)}")
+
+    def press_button(self, name):
+        """The page polls the gamepad, so this waits until it has seen each change."""
+        for pressed in (True, False):
+            self.button(name, pressed)
+            self.heard()
 
     def heard(self):
         """The newest frame, once the gateway has had all that the page knows now."""

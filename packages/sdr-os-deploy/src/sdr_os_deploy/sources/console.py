@@ -12,13 +12,14 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from sdr_os_deploy.errors import RefusedError, needing
 from sdr_os_deploy.runtime import Runtime
+from sdr_os_deploy.seat import Commands
 from sdr_os_deploy.skills import Metadata
 from sdr_os_deploy.sources import in_background
 
@@ -39,6 +40,8 @@ LASTS = 0.2
 """s for which a command counts."""
 LATE = 0.5
 """s after a report, beyond which an answer to it is dropped, unless it is a stop."""
+SHOWN_FOR = 4.0
+"""s for which reports carry a refusal."""
 PATIENCE, RETRY = 3.0, 1.0
 USE_THE_LINK = "Give the whole link that `sdr-os serve` printed, in quotes."
 
@@ -64,20 +67,25 @@ class Caller:
         self._introduction = json.dumps(introduction(runtime, driver))
 
     def call(self) -> ClientConnection:
+        """It stays open until `keep_up` is done with it."""
         try:
-            socket = connect(
-                self._url,
-                additional_headers={"Authorization": f"Bearer {self._token}"},
-                proxy=None,
-                compression=None,
-                open_timeout=PATIENCE,
-                ping_interval=RETRY,
-                ping_timeout=PATIENCE,
-                close_timeout=RETRY,
-                logger=library_logger,
-            )
-            socket.send(self._introduction)
-            socket.recv(10 * PATIENCE)
+            with ExitStack() as stack:
+                socket = stack.enter_context(
+                    connect(
+                        self._url,
+                        additional_headers={"Authorization": f"Bearer {self._token}"},
+                        proxy=None,
+                        compression=None,
+                        open_timeout=PATIENCE,
+                        ping_interval=RETRY,
+                        ping_timeout=PATIENCE,
+                        close_timeout=RETRY,
+                        logger=library_logger,
+                    )
+                )
+                socket.send(self._introduction)
+                socket.recv(10 * PATIENCE)
+                self._open = stack.pop_all()
         except InvalidStatus as error:
             status = error.response.status_code
             fix = USE_THE_LINK if status == 401 else "Is it a gateway, and of this release?"
@@ -94,18 +102,27 @@ class Caller:
         return socket
 
     def keep_up(self, socket: ClientConnection | None) -> None:
-        while not self.done.is_set():
-            if socket:
-                with socket, suppress(ConnectionClosed):
-                    self._converse(socket)
-                self._relay.let_go()
-                if not self.done.is_set():
-                    logger.warning("the console is lost, and cannot stop the robot.")
-            socket = None
-            with suppress(RefusedError):
-                if not self.done.wait(RETRY):
-                    socket = self.call()
-                    logger.info("The console is back.")
+        while socket:
+            with self._open, suppress(ConnectionClosed):
+                self._converse(socket)
+            self._relay.let_go()
+            if not self.done.is_set():
+                logger.warning("the console is lost, and cannot stop the robot.")
+            socket = self._call_again()
+
+    def _call_again(self) -> ClientConnection | None:
+        told = set()
+        while not self.done.wait(RETRY):
+            try:
+                socket = self.call()
+            except RefusedError as error:
+                if error.cause not in told:
+                    told.add(error.cause)
+                    logger.warning("%s", error.cause)
+            else:
+                logger.info("The console is back.")
+                return socket
+        return None
 
     def _converse(self, socket: ClientConnection) -> None:
         due = time.monotonic()
@@ -124,7 +141,7 @@ class Relay:
         self._runtime, self._clock = runtime, runtime.driver.options.clock
         self._trip, self._stops, self._stopped_at = runtime.trip, 0, -math.inf
         self._armed_until: float | None = None
-        self._refusal = ""
+        self._refusal, self._refused_at = "", -math.inf
 
     def report(self) -> dict[str, Any]:
         self._notice_stop()
@@ -140,7 +157,7 @@ class Relay:
             "guard": trip.guard if trip and trip.fault else None,
             "cause": trip.cause[:300] if trip else "",
             "stops": self._stops,
-            "refusal": self._refusal,
+            "refusal": self._refusal if self._clock() < self._refused_at + SHOWN_FOR else "",
             "skills": status.skills and asdict(status.skills),
             "source": status.source,
             "commands": status.commands,
@@ -161,11 +178,11 @@ class Relay:
         is_fresh = max(self._clock() - LATE, self._stopped_at) <= message["time"] <= self._clock()
         if kind == "commands" and is_fresh and message["armed"]:
             self._armed_until = self._clock() + LATE
-            runtime.drive(NAME, message["commands"], LASTS)
+            self._drive(message["commands"])
         elif kind == "commands" and is_fresh:
             self.let_go()
         elif kind == "request":
-            self._refusal = self._request(message) if is_fresh else "That came too late. Ask again."
+            self._refuse(self._request(message) if is_fresh else "That came too late. Ask again.")
 
     def let_go(self) -> None:
         """A console that is not armed leaves the robot to the other sources."""
@@ -175,17 +192,30 @@ class Relay:
             if self._runtime.status.source in (None, NAME):
                 self._runtime.cancel()
 
+    def _drive(self, commands: Commands) -> None:
+        runtime = self._runtime
+        is_ignored = not runtime.drive(NAME, commands, LASTS) and any(commands["command"])
+        if is_ignored and runtime.state == "policy" and runtime.status.source is None:
+            self._refuse("Its remote or its terminal has told it to stand. Ask for `run` there.")
+
+    def _refuse(self, reason: str) -> None:
+        self._refusal, self._refused_at = reason, self._clock()
+
     def _request(self, message: Mapping[str, Any]) -> str:
-        runtime, word = self._runtime, message["word"]
+        """Gives the reason if it is refused."""
+        runtime = self._runtime
+        requests = {
+            "stand": runtime.stand,
+            "run": runtime.start_policy,
+            "reset": runtime.reset,
+            "skill": lambda: runtime.choose(message["mode"], message["height"]),
+        }
+        if message["word"] not in requests:
+            return "The robot's sdr-os-deploy is too old for that."
         if (source := runtime.status.source) not in (None, NAME):
             return f"The {source} is driving."
         try:
-            if word == "skill":
-                runtime.choose(message["mode"], message["height"])
-            else:
-                {"stand": runtime.stand, "run": runtime.start_policy, "reset": runtime.reset}[
-                    word
-                ]()
+            requests[message["word"]]()
         except RefusedError as error:
             return f"{error.cause} {error.fix}".strip()[:300]
         return ""
@@ -193,7 +223,7 @@ class Relay:
     def _notice_stop(self) -> None:
         trip = self._runtime.trip
         if trip and trip is not self._trip:
-            self._stops, self._stopped_at = self._stops + 1, self._clock()
+            self._stops, self._stopped_at, self._refusal = self._stops + 1, self._clock(), ""
         self._trip = trip
 
 

@@ -24,10 +24,11 @@ export function Title({ link, stage }: { link: Link; stage: Schema["Stage"] }) {
           <span class="badge live still">Simulation</span>
         )}
       </div>
-      {runtime && <Vitals of={runtime} />}
-      <small>
-        {skill ? `Policy: ${skill}` : skill === null && !runtime && "Limp: its motors only damp"}
-      </small>
+      {runtime ? (
+        <Vitals of={runtime} skill={skill} />
+      ) : (
+        <small>{skill ? `Policy: ${skill}` : skill === null && "Limp: its motors only damp"}</small>
+      )}
     </div>
   );
 }

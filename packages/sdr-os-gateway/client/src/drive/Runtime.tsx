@@ -20,12 +20,12 @@ export function RuntimeBadge({ real }: { real: boolean }) {
 }
 
 /** What must be in sight on the smallest screen. */
-export function Vitals({ of }: { of: Schema["RuntimeState"] }) {
+export function Vitals({ of, skill }: { of: Schema["RuntimeState"]; skill?: string | null }) {
   const heats = Object.values(of.temperatures);
   const hottest = Math.max(...heats);
   return (
     <small class="vitals">
-      <b>{sentence(of.state)}</b>
+      <b>{skill ? `Policy: ${skill}` : sentence(of.state)}</b>
       {of.battery !== null && (
         <span class={of.battery < LOW_BATTERY ? "alarm" : ""}>Battery {percent(of.battery)}</span>
       )}

@@ -3,7 +3,8 @@ import type { ComponentChildren } from "preact";
 import type { Schema } from "../gateway/api";
 import type { Command } from "../input/controls";
 import { Press } from "../parts/Press";
-import type { Link } from "./link";
+import type { Frame, Link } from "./link";
+import { isArmable, nextStep } from "./operating";
 import { modes, named, ofKind, sliders } from "./skills";
 
 type Stage = Schema["Stage"];
@@ -31,7 +32,7 @@ export function Toolbar({ link, stage, onCommand, children }: Props) {
   const tools = stage.runtime ? [leave] : [...ofSimulation, leave];
   return (
     <div class="toolbar">
-      <Hint stage={stage} mode={link.shown.value?.skills.mode} />
+      <Hint stage={stage} frame={link.driving ? link.shown.value : undefined} />
       {children}
       <div class="row">
         {tools.map(({ label, Icon, act }, place) => (
@@ -50,8 +51,22 @@ export function Toolbar({ link, stage, onCommand, children }: Props) {
   );
 }
 
-function Hint({ stage, mode }: { stage: Stage; mode?: string }) {
-  if (named(stage, mode)?.kind === "pose") {
+function Hint({ stage, frame }: { stage: Stage; frame?: Frame }) {
+  if (isArmable(frame, stage)) {
+    return (
+      <p class="hint">
+        To arm, hold <kbd>Enter</kbd> or a gamepad's A
+      </p>
+    );
+  }
+  if (frame && !frame.stop && (nextStep(frame) || isDown(frame, stage))) {
+    return (
+      <p class="hint">
+        To go on, press <kbd>V</kbd> or up on the D-pad
+      </p>
+    );
+  }
+  if (named(stage, frame?.skills.mode)?.kind === "pose") {
     return (
       <p class="hint">
         Lean with <kbd>W</kbd>
@@ -85,4 +100,8 @@ function Hint({ stage, mode }: { stage: Stage; mode?: string }) {
   return modes(stage).length > 0 || stage.runtime ? null : (
     <p>This policy takes no drive command. Try a push.</p>
   );
+}
+
+function isDown({ skills }: Frame, stage: Stage): boolean {
+  return skills.fallen && !skills.skill && !skills.waiting && ofKind(stage, "get-up").length > 0;
 }

@@ -15,6 +15,7 @@ const BINDINGS = [
   ["Hold on the spot", ["H"], "Bumper"],
   ["Stop", ["Space"], "B button"],
   ["Take over, re‑arm", ["Enter"], "A button"],
+  ["Arm a real robot: hold", ["Enter"], "A button"],
   ["Next gait", ["G"], "D-pad right"],
   ["Sit, lie", ["C"], "D-pad down"],
   ["Stand, get up", ["V"], "D-pad up"],
