@@ -3,7 +3,7 @@
 from functools import cache, partial
 
 from sdr_os.api import Array, Robot
-from sdr_os.tasks import Actions, Reward, State, Task, fallen_poses, symmetric, terms
+from sdr_os.tasks import Actions, Proportions, Reward, State, Task, fallen_poses, symmetric, terms
 from sdr_os.tasks.builtin import skill
 
 FALLS, FALLS_SEED = 256, 2**32
@@ -41,6 +41,12 @@ def standing(state: State) -> Array:
     return risen(state) * stance * (1 + skill.stillness(state))
 
 
+@symmetric
+def rush(state: State) -> Array:
+    """The base's squared speed. There is time to roll over, where a leap would be quicker."""
+    return state.xp.sum(state.velocity**2, axis=1)
+
+
 def get_up(robot: Robot) -> Task:
     skill.require_four_legs(robot, "get up")
     falls = cache(partial(fallen_poses, robot, FALLS, FALLS_SEED))
@@ -55,16 +61,17 @@ def get_up(robot: Robot) -> Task:
             "risen": Reward(risen, 1.5),
             "legs_below": Reward(legs_below, 2.0),
             "standing": Reward(standing, 2.0),
-            "whirl": Reward(terms.whirl, -0.01),
-            "impact": Reward(terms.impact, -3.0),
+            "whirl": Reward(terms.whirl, -0.02),
+            "rush": Reward(rush, -1.0 / Proportions.of(robot).leg),
+            "impact": Reward(terms.impact, -12.0),
             "overload": Reward(terms.overload, -0.5),
             "action_change": Reward(terms.action_change, -0.01),
             "jerk": Reward(terms.jerk, -0.005),
         },
         terminations={},
         randomisation=skill.imperfect(robot),
-        actions=Actions(scale=0.8),
-        smoothing=0.8,
+        actions=Actions(scale=0.6, origin="present"),
+        smoothing=0.6,
         collisions="all",
         self_collision=True,
         episode_seconds=3.0,
@@ -72,7 +79,7 @@ def get_up(robot: Robot) -> Task:
         defaults={
             **skill.DEFAULTS,
             "ppo.gamma": 0.98,
-            "ppo.entropy": 0.005,
+            "ppo.entropy": 0.01,
             "network.initial_std": 1.0,
         },
     )

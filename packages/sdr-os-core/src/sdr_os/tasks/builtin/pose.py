@@ -92,7 +92,7 @@ def pose(robot: Robot) -> Task:
         name="pose",
         robot=robot,
         commands={"pose": command},
-        actor=(*skill.SENSES, Reading(name="pose")),
+        actor=(*skill.SENSES, Reading(name="pose", scale=6.0)),
         critic={"truth": skill.truth, "strays": strays, "errors": partial(errors, stance=stance)},
         rewards={
             "hold_pose": Reward(hold_pose, 8.0, stance=stance),

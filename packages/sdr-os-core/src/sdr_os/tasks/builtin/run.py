@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sdr_os.api import InputError, Robot
-from sdr_os.tasks import Clock, Proportions, Reward, Task, gait, terms
+from sdr_os.tasks import Clock, Proportions, Reward, Task, gait, odometry, terms
 from sdr_os.tasks.builtin import skill
 from sdr_os.tasks.builtin.walk import MANY_LEGS, walk
 
@@ -44,11 +44,12 @@ def run(robot: Robot) -> Task:
             at_ease=Reward(skill.at_ease, 4.0),
             impact=Reward(terms.impact, -1.0),
             overload=Reward(terms.overload, -1.0),
-        ).reweighted(stamp=-1.0 / size.length, failure=-200.0),
+        ).reweighted(stamp=-1.0 / size.length, fidget=-2.0, jerk=-0.2, failure=-200.0),
         name="run",
         commands={"command": command},
         actor=tuple(Clock(hz=hz) if isinstance(block, Clock) else block for block in task.actor),
         stepping=gait(robot, lift, hz, MANY_LEGS.feedback),
+        odometry=odometry(robot, skill.ALARM_SPEED),
         substeps=4,
         randomisation=replace(skill.imperfect(robot), push_speed=0.6 * size.speed),
         defaults={**task.defaults, **skill.DEFAULTS},

@@ -16,6 +16,8 @@ SENSES = (
     *(Reading(name=name, scale=scale) for name, scale in SENSOR_SCALES.items()),
     LastAction(scale=0.5),
 )
+ALARM_SPEED = 0.4
+"""For a gait with high or quick steps. The jolt of stopping those must not pass for a shove."""
 DEFAULTS = {
     "training.envs": 768,
     "training.horizon": 16,

@@ -12,8 +12,11 @@ from sdr_os.tasks.machinery.interface import Odometry
 from sdr_os.tasks.machinery.legs import Legs
 
 
-def odometry(robot: Robot) -> Odometry:
-    """For the actor: how far it is off its command, just now and in the long run."""
+def odometry(robot: Robot, alarm_speed: float = 0.16) -> Odometry:
+    """For the actor: how far it is off its command, just now and in the long run.
+
+    A robot that stands, and finds itself as fast as `alarm_speed` (a Go2's, m/s), steps.
+    """
     legs, time = Legs(robot), Proportions.of(robot).leg ** 0.5
     by_joints = [legs.rolling(foot) for foot in robot.feet]
     soles = [legs.place(foot) - [0, 0, foot.radius] for foot in robot.feet]
@@ -24,7 +27,7 @@ def odometry(robot: Robot) -> Odometry:
         most_error=0.12,
         phases=tuple(foot.phase for foot in robot.feet),
         jacobian=jacobian.reshape(len(jacobian), -1).round(4).tolist(),
-        alarm_speed=0.16 * time,
+        alarm_speed=alarm_speed * time,
         alarm_seconds=time,
     )
 
