@@ -1,4 +1,4 @@
-"""The hand-overs, with policies that only note what they are given and readings that are made up."""
+"""The hand-overs, on made-up readings and with policies that only note what they are given."""
 
 import numpy as np
 import pytest
@@ -25,8 +25,14 @@ class Noting:
         about, self.calls = TASKS[task], calls
         rests = {"gravity": [0, 0, -1], "command": [0, 0, 0], "pose": REST, "jump": [0]}
         self.metadata = {
-            **{"task": task, "robot": "dog", "joints": ["hip", "knee"], "held_joints": {}},
-            **{"control_dt": DT, "default_joint_pos": [0, 0], **about, **changes},
+            "task": task,
+            "robot": "dog",
+            "joints": ["hip", "knee"],
+            "held_joints": {},
+            "control_dt": DT,
+            "default_joint_pos": [0, 0],
+            **about,
+            **changes,
             "inputs_at_rest": {name: rests[name] for name in ("gravity", *about["input_ranges"])},
         }
 
