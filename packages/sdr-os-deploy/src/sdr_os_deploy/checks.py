@@ -11,7 +11,7 @@ from sdr_os_deploy.driver import Driver, Floats, Reading
 from sdr_os_deploy.errors import RefusedError
 from sdr_os_deploy.policy import OnnxPolicy
 from sdr_os_deploy.rotations import gravity
-from sdr_os_deploy.skills import kind_of
+from sdr_os_deploy.skills import STANDING_OFFSET, Skills, kind_of
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +39,32 @@ def check_file(policy: OnnxPolicy, allow_failed: bool) -> None:
             raise RefusedError(
                 f"{policy.path} switches off the guard '{guard}', which no skill can.",
                 f"`guards_off` may hold: {', '.join(guards.OPTIONAL)}.",
+            )
+
+
+def check_hand_overs(skills: Skills) -> None:
+    """A skill takes over from a robot that stands, so it must be one that starts that way."""
+    for task, policy in skills.policies.items():
+        about = policy.metadata
+        start = about.get("start_joint_pos", about["default_joint_pos"])
+        away = np.abs(np.subtract(start, about["default_joint_pos"])).max()
+        if len(skills.policies) > 1 and away > STANDING_OFFSET:
+            raise RefusedError(
+                f"'{task}' does not start from the standing pose, so no skill can hand over to it.",
+                "Run its file alone.",
+            )
+
+
+def check_motors(driver: Driver) -> None:
+    names = [motor.name for motor in driver.motors]
+    for motor in driver.motors:
+        figures = (motor.effort_limit, motor.velocity_limit, motor.kp, np.diff(motor.limits)[0])
+        if names.count(motor.name) > 1:
+            raise RefusedError(f"the driver has two motors that are called {motor.name}.")
+        if not (all(figure > 0 for figure in figures) and motor.kd >= 0):
+            raise RefusedError(
+                f"the driver's figures for {motor.name} cannot be right.",
+                "Its limits must be in order, and its gains, effort and speed above zero.",
             )
 
 
@@ -78,7 +104,7 @@ def first_reading(driver: Driver, patience: float = PATIENCE) -> Reading:
     return reading
 
 
-def check_reading(reading: Reading, driver: Driver) -> None:
+def check_form(reading: Reading, driver: Driver) -> None:
     count = len(driver.motors)
     sizes = {"joint_pos": count, "joint_vel": count, "quat": 4, "gyro": 3}
     for name, size in {**sizes, "temperatures": count, "winding_temperatures": count}.items():
@@ -88,6 +114,10 @@ def check_reading(reading: Reading, driver: Driver) -> None:
             raise RefusedError(f"the driver's {name} is not a NumPy array of {size} numbers.")
     if trip := guards.not_numbers(reading):
         raise RefusedError(f"{trip.cause}.", "Wait until the robot has started, and try again.")
+
+
+def check_reading(reading: Reading, driver: Driver) -> None:
+    check_form(reading, driver)
     for motor, position in zip(driver.motors, reading.joint_pos, strict=True):
         low, high = motor.limits
         if not low - BEYOND_LIMITS <= position <= high + BEYOND_LIMITS:

@@ -27,6 +27,12 @@ def domain(text: str) -> int:
     return int(text)
 
 
+def seconds(text: str) -> float:
+    if not 1 <= float(text) <= 60:
+        raise ArgumentTypeError(f"it must be from 1 to 60, and not '{text}'")
+    return float(text)
+
+
 def _robot_parser(command: str, description: str, files: str | int) -> ArgumentParser:
     parser = ArgumentParser(
         f"{PROGRAM} {command}".strip(), description=description, allow_abbrev=False
@@ -52,7 +58,27 @@ def parsers() -> dict[str, tuple[str, ArgumentParser]]:
     add("--log", type=Path, metavar="FILE.mcap", help="record readings and commands")
     add("--allow-failed", action="store_true", help="run a policy that failed its test")
     add("--version", action="version", version=version(PROGRAM))
-    return {"": ("session:deploy", deploy)}
+    wiring = _robot_parser(
+        "wiring", "With the motors off, confirm each joint's sign and zero, and the IMU's axes.", 1
+    )
+    conformance = _robot_parser("conformance", "Check a driver. It sends only damping.", 1)
+    moves = "also stand, and move each joint a little; the feet must be off the ground"
+    conformance.add_argument("--move", action="store_true", help=moves)
+    replay = ArgumentParser(
+        f"{PROGRAM} replay",
+        description="Replay a log in simulation, and say where the robot differs from its model.",
+        allow_abbrev=False,
+    )
+    add = replay.add_argument
+    add("log", type=Path, metavar="FILE.mcap", help="what --log recorded")
+    add("--model", help=MODEL)
+    add("--seconds", type=seconds, default=4.0, metavar="S", help="how much to fit; default: 4")
+    return {
+        "": ("session:deploy", deploy),
+        "wiring": ("wiring:wiring", wiring),
+        "conformance": ("conformance:conformance", conformance),
+        "replay": ("replay:replay", replay),
+    }
 
 
 class _Formatter(logging.Formatter):

@@ -77,7 +77,7 @@ class Link:
     """A participant in one domain. Settings in `CYCLONEDDS_URI` do not apply to it."""
 
     def __init__(self, interface: str, domain: int) -> None:
-        self._domain = _join(interface, domain)
+        self.domain, self._joined = domain, _join(interface, domain)
         self.participant = DomainParticipant(domain)
 
     def reader(self, topic: str, kind: Any, depth: int = 1) -> Any:

@@ -84,14 +84,14 @@ class Options:
     """What the command line says about the robot."""
 
     interface: str | None = None
-    """`--interface`: a network interface, or whatever else the driver is reached by."""
+    """`--interface`: the only network interface that a driver may use."""
     domain: int = 0
     release: bool = False
     """`--release`: the person allows the maker's own controller to be switched off."""
     model: str | None = None
     """The robot to simulate, as `sdr-os train --robot` takes it."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    """Of the first policy."""
+    """Of the first policy, with any further keys of the others."""
     clock: Callable[[], float] = time.monotonic
 
 

@@ -98,8 +98,7 @@ class Runtime:
         )
 
     def begin(self) -> None:
-        """Take over the motors. Until then nothing is sent, and every request is refused."""
-        self.driver.take_control()
+        """Once the driver has taken control. Until then nothing is sent, and no request is met."""
         self._take(first_reading(self.driver), self._clock())
         self._begun = True
 
@@ -116,6 +115,13 @@ class Runtime:
                 self._require_fit(trip)
                 self.skills.reset()
                 self._enter("stand", trip)
+
+    def nudge(self, offsets: Floats) -> None:
+        """In the state stand, ramp on by these angles. It is for checking a driver."""
+        with self._request() as (state, _):
+            if state == "stand":
+                now = self._clock()
+                self._ramp = Ramp(self._ramp.at(now), self._ramp.end + offsets, now)
 
     def start_policy(self) -> None:
         """From stand, once the ramp has ended. A lone skill that gets up needs no stand."""
@@ -278,7 +284,7 @@ class Runtime:
             self._leave_stand(now)
         if self._state == "stand":
             return self._active.command("stand", self._ramp.at(now), reading)
-        if now >= self._due - TICK / 4:
+        if now >= self._due - TICK / 2:
             self._step(reading, now)
         if self._targets is None or self._trip:
             return self._active.damping

@@ -63,13 +63,17 @@ class Simulated(Driver):
         if self.description.base:
             quat = rotations.multiply(qpos[3:7], self._imu_quat)
             gyro = rotations.rotate(rotations.inverse(self._imu_quat), qvel[3:6])
-        passive = {"passive_pos": qpos[self._passive[0]], "passive_vel": qvel[self._passive[1]]}
+        sensors = {}
+        if self.description.passive:
+            sensors = {"passive_pos": qpos[self._passive[0]], "passive_vel": qvel[self._passive[1]]}
+        if points := self.options.metadata.get("scan_points"):
+            sensors["height_scan"] = np.full(len(points), qpos[2])  # the floor is flat
         return Reading(
             joint_pos=np.append(qpos[self._pos], self._held),
             joint_vel=np.append(qvel[self._vel], 0 * self._held),
             quat=quat,
             gyro=gyro,
-            sensors=passive if self.description.passive else {},
+            sensors=sensors,
         )
 
     def write(self, command: MotorCommand) -> None:

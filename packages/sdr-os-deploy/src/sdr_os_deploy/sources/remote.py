@@ -16,6 +16,10 @@ SKILL_BUTTONS = ("A", "B", "X", "Y", "up", "right", "down", "left")
 """With R1."""
 
 
+def stops(reading: Reading) -> bool:
+    return reading.remote is not None and any(chord <= reading.remote.buttons for chord in STOPS)
+
+
 @contextmanager
 def remote(runtime: Runtime) -> Iterator[None]:
     skills = zip(SKILL_BUTTONS, skill_words(runtime), strict=False)
@@ -28,7 +32,7 @@ def remote(runtime: Runtime) -> Iterator[None]:
         if not reading or not reading.remote:
             return
         buttons, sticks = reading.remote.buttons, reading.remote.sticks
-        if any(chord <= buttons for chord in STOPS):
+        if stops(reading):
             runtime.stop(NAME)
         elif before is not None and buttons != before:
             for chord, word in chords.items():

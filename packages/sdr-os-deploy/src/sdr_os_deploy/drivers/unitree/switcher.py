@@ -11,8 +11,8 @@ from sdr_os_deploy.errors import RefusedError
 logger = logging.getLogger(__name__)
 
 CHECK_MODE, RELEASE_MODE, STAND_DOWN = 1001, 1003, 1005
-DISCOVERY = 1.0
-"""s to wait for a service, which a simulator does not have."""
+DISCOVERY, DISCOVERY_ELSEWHERE = 5.0, 1.0
+"""s to wait for a service: on a robot's domain, and on another. A simulator has none."""
 ASKS, REPLY_SECONDS = 3, 1.0
 RELEASES, RELEASE_SECONDS, LYING_DOWN = 5, 1.0, 3.0
 
@@ -20,11 +20,12 @@ RELEASES, RELEASE_SECONDS, LYING_DOWN = 5, 1.0, 3.0
 class Service:
     def __init__(self, link: dds.Link, name: str) -> None:
         self._name, self._types = name, plain_types("unitree_api")
+        self._patience = DISCOVERY_ELSEWHERE if link.domain else DISCOVERY
         self._replies = link.reader(f"rt/api/{name}/response", self._types["Response"], depth=16)
         self._requests = link.writer(f"rt/api/{name}/request", self._types["Request"])
 
     def exists(self) -> bool:
-        deadline = time.monotonic() + DISCOVERY
+        deadline = time.monotonic() + self._patience
         while not self._requests.get_matched_subscriptions():
             if time.monotonic() > deadline:
                 return False
