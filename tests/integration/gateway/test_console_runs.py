@@ -155,3 +155,15 @@ def test_a_task_file_is_shown_by_its_name_and_driven_by_sliders_with_its_sensors
     page.keyboard.down("h")
     obeyed = page.wait_for_function("() => latest.inputs.paw").json_value()
     assert obeyed == pytest.approx([0.32, 0.14, -0.08])
+
+
+def test_a_run_s_replay_plays_and_can_be_held_at_any_moment(page, link):
+    page.goto(link)
+    page.get_by_role("link", name=re.compile("^walker")).click()
+    replay = page.get_by_role("region", name="Replay")
+    time = replay.get_by_label("Time in the trial")
+    expect(replay).to_contain_text(re.compile(r"Replay of trial \d+ of \d+"))
+    expect(time).not_to_have_value("0")
+    time.fill("99")
+    expect(replay.get_by_role("button", name="Play")).to_be_visible()
+    expect(replay).to_contain_text(re.compile(r"2\.0 s.*forward .* m/s"))

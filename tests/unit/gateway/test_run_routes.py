@@ -57,6 +57,21 @@ def test_a_run_from_the_command_line_is_shown_whole(balance_run, gateway, named)
     assert "policy.onnx" in run["files"]
 
 
+def test_a_failed_run_replays_its_worst_trial_until_it_loses_its_receipt(walk_run, gateway, named):
+    route = f"/api/runs/{named('walk')['id']}"
+    replay = gateway.get(f"{route}/replay").json()
+    assert gateway.get(route).json()["has_replay"]
+    assert replay["title"].endswith("the worst")
+    assert f"{replay['title'].capitalize()}:" in (walk_run / "report.html").read_text()
+    assert len(replay["poses"]) == len(replay["commanded"]) > 100
+    assert replay["poses"][0] != replay["poses"][-1]
+    (walk_run / "replay.safetensors").write_text("spoilt")
+    assert "truncated or damaged" in gateway.get(f"{route}/replay").text
+    (walk_run / "receipt.json").unlink()
+    assert not gateway.get(route).json()["has_replay"]
+    assert gateway.get(f"{route}/replay").status_code == 404
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -13,6 +13,7 @@ from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.sim.self_collision import leg_pairs
 from sdr_os.tasks import Trials, run_trials, standing_pose
 from sdr_os.tasks.builtin import field_trial, walk_test
+from sdr_os.tasks.builtin.findings import joined
 from sdr_os.tasks.builtin.walk_advice import advice
 
 GO2 = find_robot("go2")
@@ -91,6 +92,16 @@ def test_an_offset_fails_gentle_commands_and_a_ceiling_fails_the_ends(obeying):
     )
     obeying(lambda command: command, fallen=[7])
     assert [check.passed for check in walk_test.range_test(exam()).checks] == [False, True, False]
+
+
+def test_the_replay_is_of_the_robot_that_fell_in_the_part_that_failed(obeying):
+    obeying(lambda command: command)
+    passed = walk_test.range_test(exam())
+    obeying(lambda command: command, fallen=[5])
+    failed = walk_test.range_test(exam())
+    whole = joined([passed, failed, passed])
+    assert (passed.passed, whole.worst_trial) == (True, 5)
+    assert whole.recording is failed.recording
 
 
 def test_failing_fast_skips_the_later_hurdles_and_changes_no_figure(monkeypatch):

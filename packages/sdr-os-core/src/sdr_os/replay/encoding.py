@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,8 +22,13 @@ def check_destination(path: Path, size: tuple[int, int]) -> None:
     if suffix not in SUFFIXES:
         cause = f"{path} does not end in .webp, .gif or .mp4."
         raise InputError(cause, "Name the file, such as video.webp.")
-    if path.is_dir():
-        raise InputError(f"{path} is a folder.", "Name another file.")
+    with _writing(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder.", "Name another file.")
+        holder = next(each for each in path.absolute().parents if each.exists())
+        if not holder.is_dir():
+            raise InputError(f"cannot write {path}: {holder} is not a folder.")
+        TemporaryFile(dir=holder).close()
     if suffix == ".mp4" and not shutil.which("ffmpeg"):
         fix = "Install it and put it on the PATH, or write a .webp or a .gif, which need nothing."
         raise InputError("MP4 needs the program ffmpeg, which is not installed.", fix)
@@ -35,10 +40,8 @@ def write_video(
     path: Path, pictures: Iterable[Image.Image], count: int, rate: float, quality: int = 80
 ) -> None:
     """Whole or not at all. `quality` is a WebP's, up to 100."""
-    partial, suffix, rest = partial_of(path), path.suffix.lower(), iter(pictures)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
+    suffix, rest = path.suffix.lower(), iter(pictures)
+    with _writing(path), _whole(path) as partial:
         first, duration = next(rest), round(1000 / rate)
         if suffix == ".mp4":
             _through_ffmpeg(partial, chain([first], rest), first.size, rate)
@@ -52,12 +55,27 @@ def write_video(
             first.save(
                 partial, "WEBP", save_all=True, append_images=[_Reel(rest, count - 1)], **options
             )
-        partial.replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _whole(path: Path) -> Iterator[Path]:
+    """An empty file, which takes the place of `path` if nothing goes wrong."""
+    partial = partial_of(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial.touch()
+    try:
+        yield partial
+        partial.replace(path)
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        partial.unlink(missing_ok=True)
 
 
 class _Reel(Image.Image):
