@@ -55,6 +55,7 @@ nav:
       - first-walk.md
       - your-robot.md
       - console.md
+      - video.md
       - on-a-robot.md
       - console-robot.md
       - names.md
