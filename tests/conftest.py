@@ -9,11 +9,15 @@ from hypothesis import settings
 import sdr_os
 from sdr_os.cli.app import main
 from sdr_os.plugins.registry import installed
+from sdr_os.robots.storage import write_robot
+from sdr_os.runs.folder import RunFolder
+from sdr_os.runs.receipt import Receipt
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
+FIXTURES = Path(__file__).parent / "fixtures"
 SHARED_ROBOTS = Path(__file__).parents[2] / "shared" / "robots"
 TINY = {"training.envs": 16, "training.horizon": 8, "threads": 1}
 
@@ -76,6 +80,18 @@ def balance_run(stored_runs, tmp_path):
 def walk_run(stored_runs, tmp_path):
     """The same for a Go2, which stands but does not walk."""
     return shutil.copytree(stored_runs("walk"), tmp_path / "runs" / "walk")
+
+
+@pytest.fixture
+def skill_runs(tmp_path):
+    """A folder of runs: for each of a Go2's trained skills, a stored run with that policy."""
+    for policy in (FIXTURES / "skills").glob("*.onnx"):
+        folder = RunFolder(tmp_path / "runs" / f"go2-{policy.stem}")
+        shutil.copytree(FIXTURES / "runs" / "0.1" / "walk", folder.path)
+        shutil.copy(policy, folder.onnx)
+        write_robot(installed().robots["go2"].load(), folder.robot.parent)
+        Receipt.read(folder.receipt).model_copy(update={"passed": True}).write(folder.receipt)
+    return tmp_path / "runs"
 
 
 @pytest.fixture(scope="session")

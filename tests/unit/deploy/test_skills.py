@@ -145,7 +145,8 @@ def test_a_fallen_robot_lies_limp_until_it_is_asked_to_get_up_and_lies_still(rob
         robot.skills.ask("walk")
     robot.skills.ask("get-up")
     assert robot.spend(1, tilt=3, spin=1) == []
-    assert tasks(robot.spend(1, tilt=3)) == ["get-up"]
+    assert robot.spend(1, tilt=3, swing=0.5) == []
+    assert tasks(robot.spend(1, tilt=3, swing=0.1)) == ["get-up"]
     assert tasks(robot.spend(1, knee=1)) == ["get-up"]
     assert robot.skills.guards_off == {"tilt"}
     assert tasks(robot.spend(1)) == ["get-up", "walk"]

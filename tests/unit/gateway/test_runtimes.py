@@ -235,6 +235,21 @@ def test_the_console_gives_way_to_another_source_and_says_why(console):
     assert console.obeyed == STILL
 
 
+def test_a_robot_that_fell_gets_up_once_it_is_armed_and_asked(connect):
+    console = connect(*(FIXTURES / "skills" / f"{task}.onnx" for task in ("walk", "get-up")))
+    console.start()
+    body = console.robot.driver.data
+    body.qpos[2:7] = (0.3, 0, 1, 0, 0)
+    frame = console.spend(2)
+    assert (frame["runtime"]["guard"], frame["stop"], frame["fallen"]) == ("tilt", "unarmed", True)
+    console.send("arm_robot")
+    console.send("ask", mode="get-up")
+    console.held = FORWARD
+    frame = console.spend(6)
+    assert (frame["skills"]["skill"], frame["must_let_go"], console.obeyed) == ("walk", True, STILL)
+    assert body.qpos[2] == pytest.approx(console.robot.driver.description.height, abs=0.05)
+
+
 def test_a_robot_that_calls_is_listed_and_drawn_as_it_is_measured(gateway, eventually):
     robot = Robot(WALK)
     with gateway.websocket_connect(ROUTE) as socket:

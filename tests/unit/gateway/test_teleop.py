@@ -131,6 +131,42 @@ def test_a_watcher_can_stop_and_nothing_else(join):
     assert driver.until(stop="button")["command"] == STILL
 
 
+def test_a_robots_passed_runs_are_one_set_of_skills(skill_runs, walk_run, gateway):
+    """`walk_run` is the newest, but it has failed."""
+    (skill_runs / "go2-pose" / "policy.onnx").write_bytes(b"cut short")
+    with (skill_runs / "go2-run" / "robot" / "robot.xml").open("a") as model:
+        model.write("<!-- another model -->")
+    (found,) = gateway.get("/api/skill-sets").json()
+    names = [skill["name"] for skill in found["skills"]]
+    assert names == ["go2-walk", "go2-stairs", "go2-get-up", "go2-jump"]
+    assert gateway.post("/api/skill-sets/none/session").status_code == 404
+
+
+def test_only_an_armed_driver_may_ask_for_a_skill_and_a_stop_drops_it(frozen, skill_runs, gateway):
+    def refusal(mode="jump", **fields):
+        driver.send("ask", **{"mode": mode, "frame": driver.frame} | fields)
+        return driver.until("refusal")["cause"]
+
+    (found,) = gateway.get("/api/skill-sets").json()
+    session = gateway.post(f"/api/skill-sets/{found['id']}/session").json()["id"]
+    with gateway.websocket_connect(f"/api/sessions/{session}/link") as socket:
+        driver = Client(socket)
+        assert "only the driver" in refusal()
+        driver.take()
+        assert "no skill" in refusal("fly")
+        assert "out of range" in refusal(height=2.0)
+        driver.send("pause")
+        skills, seen = driver.until(paused=True)["skills"], driver.frame
+        driver.send("ask", mode="jump", frame=seen)
+        driver.until(skills=skills | {"mode": "jump", "waiting": True})
+        driver.send("stop")
+        assert driver.until(stop="button")["skills"] == skills
+        assert "latched" in refusal()
+        driver.send("arm", frame=driver.frame)
+        driver.until(stop=None)
+        assert "up-to-date" in refusal(frame=seen)
+
+
 def test_a_lost_driver_latches_the_stop(gateway, session, join):
     watcher = join()
     with gateway.websocket_connect(f"{session}/link") as socket:

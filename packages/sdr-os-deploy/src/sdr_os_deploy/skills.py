@@ -17,6 +17,8 @@ STANDING_TILT, STANDING_OFFSET = 0.2, 0.35
 FALLEN_TILT = 1.0
 STILL_DRIFT, STILL_GYRO, STILL_SECONDS = 0.06, 0.3, 0.3
 """Still is when no joint has moved that far, rad, nor the base turned that fast, for that long."""
+LIMP_DRIFT = 0.3
+"""The same for a robot that lies limp, whose damped legs go on sinking for many seconds."""
 GYRO_SMOOTHING = 0.06
 """s. It takes out noise, and leaves a body that rocks."""
 RAMP_SECONDS = 1.5
@@ -108,10 +110,10 @@ class Stillness:
     def still(self) -> bool:
         return self._seconds >= STILL_SECONDS
 
-    def watch(self, joint_pos: NDArray[Any], gyro: ArrayLike) -> None:
+    def watch(self, joint_pos: NDArray[Any], gyro: ArrayLike, most_drift: float) -> None:
         self._gyro += (gyro - self._gyro) * self._dt / (self._dt + GYRO_SMOOTHING)
         drift = np.abs(joint_pos - self._anchor).max()
-        if drift <= STILL_DRIFT and np.linalg.norm(self._gyro) <= STILL_GYRO:
+        if drift <= most_drift and np.linalg.norm(self._gyro) <= STILL_GYRO:
             self._seconds += self._dt
         else:
             self._anchor, self._seconds = joint_pos.copy(), 0.0
@@ -222,7 +224,8 @@ class Skills:
         """
         measured = {name: np.asarray(value) for name, value in readings.items()}
         if "joint_pos" in measured:
-            self._stillness.watch(measured["joint_pos"], measured.get("gyro", 0.0))
+            most_drift = LIMP_DRIFT if self._limp else STILL_DRIFT
+            self._stillness.watch(measured["joint_pos"], measured.get("gyro", 0.0), most_drift)
         if len(self.policies) > 1 or self._limp:
             self._supervise(measured)
         self.commanded = {} if self._limp else self._commands(commands or {})

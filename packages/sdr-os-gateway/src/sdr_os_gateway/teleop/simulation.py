@@ -24,7 +24,7 @@ from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7
 """m/s for a Go2, as in the walk test; rad/s for a robot that is fixed to the world."""
-TOPPLE_SPEED, TOPPLE_SPIN = 1.5, 8.0
+TOPPLE_SPEED, TOPPLE_SPIN = 2.0, 10.0
 """m/s upwards and rad/s of roll, which throw a Go2 on its back."""
 LEVEL = (0.0, 0.0, -1.0)
 """The controllers take gravity in the base's frame, wherever the IMU is."""
