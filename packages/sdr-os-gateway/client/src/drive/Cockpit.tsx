@@ -108,9 +108,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
           ) : (
             hasSliders && <TouchStick controls={controls} name="move" label="hold" />
           )}
-          <Toolbar link={link} stage={stage} onCommand={onCommand}>
-            <SkillBar link={link} stage={stage} onAsk={onAsk} />
-          </Toolbar>
+          <Toolbar link={link} stage={stage} onCommand={onCommand} />
           {hasSticks && (
             <TouchStick
               controls={controls}
@@ -119,6 +117,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
               lifts={isPosing}
             />
           )}
+          <SkillBar link={link} stage={stage} onAsk={onAsk} />
         </footer>
       </section>
       <aside>

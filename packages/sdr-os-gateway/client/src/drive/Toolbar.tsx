@@ -1,5 +1,4 @@
 import { LogOut, Pause, Play, RotateCcw, TrendingDown, Wind } from "lucide-preact";
-import type { ComponentChildren } from "preact";
 import type { Schema } from "../gateway/api";
 import type { Command } from "../input/controls";
 import { Press } from "../parts/Press";
@@ -8,14 +7,9 @@ import { isArmable, nextStep } from "./operating";
 import { modes, named, ofKind, sliders } from "./skills";
 
 type Stage = Schema["Stage"];
-type Props = {
-  link: Link;
-  stage: Stage;
-  onCommand: (command: Command) => void;
-  children: ComponentChildren;
-};
+type Props = { link: Link; stage: Stage; onCommand: (command: Command) => void };
 
-export function Toolbar({ link, stage, onCommand, children }: Props) {
+export function Toolbar({ link, stage, onCommand }: Props) {
   const paused = link.shown.value?.paused;
   const topple = { label: "Topple", Icon: TrendingDown, act: () => onCommand("topple") };
   const ofSimulation = [
@@ -33,7 +27,6 @@ export function Toolbar({ link, stage, onCommand, children }: Props) {
   return (
     <div class="toolbar">
       <Hint stage={stage} frame={link.driving ? link.shown.value : undefined} />
-      {children}
       <div class="row">
         {tools.map(({ label, Icon, act }, place) => (
           <Press
