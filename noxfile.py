@@ -35,6 +35,7 @@ OWN_SESSION = {
     "genesis": ["tests/unit/genesis", "tests/integration/test_genesis.py"],
     "installation": ["tests/integration/test_installation.py"],
     "ptx": ["tests/unit/cuda/test_ptx.py"],
+    "skills": ["tests/integration/test_skills.py"],
     "walk": ["tests/integration/test_walking.py", "tests/integration/test_robot_loop.py"],
 }
 SLOW_TOO = ("-m", "")
@@ -253,6 +254,13 @@ def walk(session: nox.Session) -> None:
     """Long: every robot, task and learner is trained until it passes."""
     install(session, ["cpu", MLX])
     pytest(session, *SLOW_TOO, *OWN_SESSION["walk"])
+
+
+@nox.session
+def skills(session: nox.Session) -> None:
+    """Long: every skill is trained until it passes, on three robots with three seeds."""
+    install(session, ["cpu"])
+    pytest(session, *SLOW_TOO, *OWN_SESSION["skills"])
 
 
 @nox.session

@@ -23,13 +23,13 @@ HERE = Path(__file__).parent
 
 
 def built_in_pairs():
-    """Each task with its own robot, and with every other one that has feet if that does."""
+    """Each task with its own robot, and each way of walking with every robot that has feet."""
     tasks, robots = installed().tasks, {n: x.load() for n, x in installed().robots.items()}
     return [
         (task, name)
         for task, descriptor in tasks.items()
         for name, robot in robots.items()
-        if name == descriptor.robot or (robot.feet and robots[descriptor.robot].feet)
+        if name == descriptor.robot or (robot.feet and task.startswith("walk"))
     ]
 
 

@@ -210,6 +210,21 @@ def test_motion_on_terrain_stays_near_mujoco_s():
     assert np.percentile(apart, 90) < 0.04
 
 
+def test_feet_that_are_shoved_at_a_step_stop_at_its_face_as_in_mujoco():
+    robot, heights = read_builtin("go2"), np.pad(np.zeros((11, 9), "f4"), 4, constant_values=0.15)
+    both = stands(robot, 16, terrain=Terrain(heights, 0.075, vertical_faces=True), substeps=4)
+    pose, ways = both[0].pose(), np.arange(16) * np.pi / 8
+    pose.base_quat[...], pose.base_pos[:, :2] = (1, 0, 0, 0), 0
+    shove = 0.8 * np.stack([np.cos(ways), np.sin(ways), 0 * ways], axis=1)
+    for stand in both:
+        slippery = replace(Dynamics.nominal(16), friction=np.full(16, 0.05))
+        stand.start(replace(pose, base_vel=shove), slippery)
+    found, wanted = (stand.run(stand.hold(20))["foot_pos"] for stand in both)
+    furthest = np.abs(found[..., :2]).max(axis=(0, 1, 2)) + robot.feet[0].radius
+    assert furthest == pytest.approx([5.5 * 0.075, 4.5 * 0.075], abs=0.02)
+    assert np.median(np.abs(found - wanted)[-1].max(axis=(1, 2))) < 0.01
+
+
 def test_a_mesh_comes_to_rest_as_in_mujoco(tmp_path):
     """A wedge with a pendulum, dropped on each side. Each engine takes other corners of a mesh."""
     tree = random_tree(1, tmp_path, free=True, bodies=2)

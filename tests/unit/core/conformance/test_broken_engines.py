@@ -217,6 +217,10 @@ class FeelsItselfAsGround(MujocoEngine):
         self.readings.foot_force[...] += 20 * self.readings.self_contact[:, None]
 
 
+def sloping(scene):
+    return replace(scene, terrain=replace(scene.terrain, vertical_faces=False))
+
+
 def transposed(scene):
     return replace(scene, terrain=replace(scene.terrain, heights=scene.terrain.heights.T))
 
@@ -257,6 +261,7 @@ FAULTS = [
     *(("dynamics", name, ignoring_basic(name)) for name in BASIC),
     ("engine-state", "afterwards", ForgetsTargets),
     ("terrain", "off the ground", building(transposed)),
+    ("vertical-faces", "off the ground", building(sloping)),
     ("collisions", "backs off the ground", ignoring_collisions("all")),
     ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
     ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),

@@ -14,6 +14,7 @@ from sdr_os.policy.policy import Policy
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Command, History, balance, walk
+from sdr_os.tasks.builtin.jump import jump
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os.tasks.machinery.symmetry import find_mirror
@@ -42,8 +43,9 @@ def with_extras(task):
         (walk, "go2", "relu"),
         (lambda robot: with_extras(walk(robot)), "go2", "elu"),
         (balance, "cartpole", "relu"),
+        (jump, "go2", "relu"),
     ],
-    ids=["walk", "history-and-extra-command", "balance"],
+    ids=["walk", "history-and-extra-command", "balance", "trigger"],
 )
 def test_the_graph_gives_trainings_targets_over_whole_episodes(build, robot, activation):
     environment, networks = lively(build(find_robot(robot)), activation)

@@ -29,6 +29,7 @@ from sdr_os.tasks import (
     Sensor,
     Task,
     Trials,
+    Trigger,
     run_trials,
     standing_pose,
     terms,
@@ -532,3 +533,25 @@ def moved(**changes):
 def test_a_fault_is_named_before_training(bare, change, message):
     with pytest.raises(InputError, match=message):
         start(replace(bare, **change))
+
+
+def test_a_trigger_s_move_runs_once_for_each_request_whatever_the_command_does(bare):
+    task = replace(
+        bare,
+        commands={"go": Command(ranges=((0, 1),), rest=(0,), seconds=1e9, all_at_rest=1.0)},
+        actor=(Trigger(name="go", seconds=0.06, marks=2),),
+    )
+    environment, seen = start(task), []
+    networks = initial_networks(environment, Settings().network, None, 0)
+    controller = OnnxController(to_onnx(Policy.of(task, networks)))
+    state = controller.start(1)
+    for command in (0, 0.5, 0, 0.9, 0.9, 0.9, 0, 0.7):
+        _, state = controller({"go": np.array([[command]], "f4")}, state)
+        seen.append(state[0, :2].tolist())
+    wanted = [(0, 0), (0.5, 1), (0.5, 2), (0.5, 3), (0, 0), (0, 0), (0, 0), (0.7, 1)]
+    assert np.array(seen) == pytest.approx(np.array(wanted))
+
+
+def test_a_trigger_without_its_command_is_refused(bare):
+    with pytest.raises(InputError, match="needs a command"):
+        start(replace(bare, actor=(Trigger(name="go", seconds=1),)))

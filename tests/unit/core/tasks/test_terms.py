@@ -29,6 +29,12 @@ def pitched(degrees):
         (terms.track_turn_rate, {"gyro": (0, 0, 1)}, exp(-4)),
         (terms.bounce, {"base_vel": (5, 5, -3)}, 9),
         (terms.wobble, {"gyro": (1, 2, 9)}, 5),
+        (terms.whirl, {"gyro": (1, 2, 3)}, 14),
+        (terms.yaw, {"base_quat": LEFT}, pi / 2),
+        (terms.impact, {"base_vel": (0, 0, -5 * 9.81 * 0.02)}, 3),
+        (terms.impact, {"base_vel": (0, 0, 9.81 * 0.02)}, 0),
+        (terms.overload, {"torque": [-23.7] + [1] * 11}, 0.3),
+        (terms.self_contact, {"self_contact": 1}, True),
         (terms.tilt, {"base_quat": pitched(30)}, 0.25),
         (terms.tilt, {"base_quat": LEFT}, 0),
         (terms.alive, {}, 1),
@@ -139,3 +145,10 @@ def test_a_robot_is_restless_only_while_it_catches_itself(state_of):
 def test_crowding_is_measured_over_the_ground(state_of):
     feet = [(0, 0, 0), (0.03, 0.04, 0.5), (1, 0, 0), (1, 1, 0)]
     assert terms.crowding(state_of(foot_pos=feet), distance=0.2).item() == pytest.approx(0.75)
+
+
+def test_slip_is_the_feet_s_speed_and_ignores_where_an_episode_starts(state_of):
+    state = state_of(foot_pos=(5, 5, 0))
+    assert terms.slip(state) == 0
+    state.time[...], state.foot_pos[0, :2] = 0.04, (5.03, 5.04, 1)
+    assert terms.slip(state) == pytest.approx(2 * 0.05 / 0.02, rel=1e-3)

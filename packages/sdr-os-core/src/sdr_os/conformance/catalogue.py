@@ -37,6 +37,7 @@ ENGINE_CHECKS: dict[str, Procedure] = {
     "dynamics": physics.dynamics,
     "engine-state": batches.engine_state,
     "terrain": physics.terrain,
+    "vertical-faces": physics.vertical_faces,
     "collisions": bodies.collisions,
     "body-motion": bodies.body_motion,
     "body-forces": bodies.body_forces,

@@ -116,6 +116,18 @@ def terrain(subject: Subject) -> Figures:
     yield at_most(0.02, "feet off the ground", worst(soles - ground[:, None]), "m")
 
 
+def vertical_faces(subject: Subject) -> Figures:
+    """Near the edge of a column, where a slope would be far from its top, each robot stands."""
+    subject.require("vertical_faces")
+    levels = np.array([[0.0, 0.3, 0.6], [0.9, 0.2, 0.5], [0.4, -0.3, -0.6]], dtype=np.float32)
+    stand = subject.on_terrain(Terrain(levels, cell=2.0, vertical_faces=True))
+    pose, (along_x, along_y) = stand.pose(), np.divmod(np.arange(7), 3)
+    ground = levels[along_x, along_y]
+    pose.base_pos[...] += np.stack([2.0 * along_x - 1.5, 2.0 * along_y - 1.5, ground], axis=1)
+    soles = _sole_heights(subject.robot, _settle(stand, pose))
+    yield at_most(0.02, "feet off the ground", worst(soles - ground[:, None]), "m")
+
+
 def _settle(stand: Stand, pose: Pose) -> Recording:
     """The mean readings of the last quarter of 2 s at rest."""
     stand.start(pose, replace(Dynamics.nominal(7), joint_drag=np.ones(7)))

@@ -72,6 +72,7 @@ def register_tasks() -> Iterator[TaskDescriptor]:
             robot="go2",
             build=lazy(f"sdr_os.tasks.builtin.{module}:{module}"),
             test=lazy(f"sdr_os.tasks.builtin.{module}_test:{module}_test"),
+            thread_safe=True,
             needs_terrain=name == "stairs",
         )
     yield TaskDescriptor(

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from sdr_os_jit.compiler.graph import Scalar
 from sdr_os_jit.compiler.scalar import floor, maximum, where
 from sdr_os_jit.physics.algebra import Vector, Z, add, length, unit
 from sdr_os_jit.physics.ground import NO_TOUCH, Grid, Touch, choose_touch

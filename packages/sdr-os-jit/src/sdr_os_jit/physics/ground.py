@@ -65,7 +65,9 @@ class Grid:
             others.append(Touch(where(is_outside, ball.radius - length(gap), NO_TOUCH), unit(gap)))
         # Over a stair's edge the ball is nearer to the face's plane than to the face itself.
         below = self._cell(u, v).gap(u, v, z)
-        first = choose_touch(z > height, Touch(ball.radius - length(below), unit(below, normal)), first)
+        first = choose_touch(
+            z > height, Touch(ball.radius - length(below), unit(below, normal)), first
+        )
         others.append(first)
         for other in others[:-1]:
             first = choose_touch(other.depth > first.depth, other, first)

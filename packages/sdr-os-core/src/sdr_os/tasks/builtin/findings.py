@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from sdr_os.api import Check, Verdict
 from sdr_os.tasks import Recording
 
-Finding = tuple[Check, NDArray[Any]]
+Finding = tuple[Check, ArrayLike]
 """A check, and for each trial a figure that is highest in the one that is most to blame."""
 
 

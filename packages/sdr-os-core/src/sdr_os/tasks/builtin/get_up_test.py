@@ -23,7 +23,9 @@ ADVICE = {
 
 def get_up_test(exam: Exam) -> Verdict:
     robot, size = exam.robot, Proportions.of(exam.robot)
-    falls, failures = (SCREEN_FALLS, SCREEN_FAILURES) if exam.stage == "screen" else (FALLS, FAILURES)
+    falls, failures = (
+        (SCREEN_FALLS, SCREEN_FAILURES) if exam.stage == "screen" else (FALLS, FAILURES)
+    )
     lying = vars(fallen_poses(robot, falls, exam.seed, exam.threads))
     upright = vars(standing_pose(robot, STANDING))
     trials = Trials(

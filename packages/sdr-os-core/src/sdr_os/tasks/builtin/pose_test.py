@@ -32,7 +32,11 @@ ADVICE = {
 
 
 def pose_test(exam: Exam) -> Verdict:
-    robot, leg, (count, failures) = exam.robot, Proportions.of(exam.robot).leg, skill.trial_count(exam)
+    robot, leg, (count, failures) = (
+        exam.robot,
+        Proportions.of(exam.robot).leg,
+        skill.trial_count(exam),
+    )
     poses = draw_poses(robot, POSES * count, exam.seed).reshape(POSES, count, 4)
     asked = np.concatenate([poses, np.tile([robot.height, 0, 0, 0], (1, count, 1))])
     trials = Trials(
@@ -91,5 +95,10 @@ def pose_of(recording: Recording) -> NDArray[np.float64]:
     """(steps, trials, 4): height, roll, pitch and yaw."""
     turns = recording["base_quat"].reshape(-1, 4)
     x, y, z = local_gravity(np, turns).T
-    parts = [recording["base_pos"][..., 2].ravel(), np.arctan2(-y, -z), np.arcsin(x), heading(turns)]
+    parts = [
+        recording["base_pos"][..., 2].ravel(),
+        np.arctan2(-y, -z),
+        np.arcsin(x),
+        heading(turns),
+    ]
     return np.stack(parts, axis=1).reshape(*recording["base_pos"].shape[:2], 4)

@@ -32,7 +32,11 @@ def run(robot: Robot) -> Task:
     (backward, _), *sideways = robot.command_range
     command = replace(
         task.commands["command"],
-        ranges=((backward / 2, speed), *((low / 2, high / 2) for low, high in sideways[:1]), sideways[1]),
+        ranges=(
+            (backward / 2, speed),
+            *((low / 2, high / 2) for low, high in sideways[:1]),
+            sideways[1],
+        ),
         all_at_rest=0.2,
         gentle=0.1,
         seconds=4.0,

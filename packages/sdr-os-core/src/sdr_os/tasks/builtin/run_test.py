@@ -56,7 +56,10 @@ def run_test(exam: Exam) -> Verdict:
     return Verdict(
         tuple(skill.all_but(failures, "run, steer and stop", measures)),
         trace,
-        charts={"Forward, m/s": ["forward", "forward asked"], "Turn, rad/s": ["turn", "turn asked"]},
+        charts={
+            "Forward, m/s": ["forward", "forward asked"],
+            "Turn, rad/s": ["turn", "turn asked"],
+        },
         figures=skill.wear(robot, measures, trace),
         advice=ADVICE,
         worst_trial=skill.worst_trial(measures),

@@ -66,7 +66,9 @@ def all_but(allowed: int, condition: str, measures: Measures) -> list[Check]:
     failed = np.count_nonzero(_strains(measures) > 1)
     checks = [Check("failed trials", condition, failed, allowed)]
     for name, each in measures.items():
-        checks.append(Check(name, condition, np.sort(each.values)[-1 - allowed], each.limit, each.unit))
+        checks.append(
+            Check(name, condition, np.sort(each.values)[-1 - allowed], each.limit, each.unit)
+        )
     return checks
 
 
@@ -142,4 +144,6 @@ def trial_count(exam: Exam) -> tuple[int, int]:
 
     A screen's are cheap. So it has more and lets fewer fail, and a pass is seldom luck.
     """
-    return (SCREEN_TRIALS, SCREEN_TRIALS // 50) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
+    return (
+        (SCREEN_TRIALS, SCREEN_TRIALS // 50) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
+    )

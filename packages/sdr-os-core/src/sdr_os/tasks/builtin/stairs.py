@@ -35,7 +35,9 @@ def near_feet(state: State, distance: float) -> Array:
     xp, yaw = state.xp, terms.yaw(state)
     way = distance * xp.stack([xp.cos(yaw), xp.sin(yaw)], axis=1)[:, None, :]
     feet = state.foot_pos[:, :, :2]
-    return xp.maximum(state.ground(feet), xp.maximum(state.ground(feet + way), state.ground(feet - way)))
+    return xp.maximum(
+        state.ground(feet), xp.maximum(state.ground(feet + way), state.ground(feet - way))
+    )
 
 
 @symmetric
@@ -131,5 +133,10 @@ def stairs(robot: Robot) -> Task:
         randomisation=replace(skill.imperfect(robot), push_speed=0.4 * size.speed),
         episode_seconds=6.0,
         metadata={"scan_points": points},
-        defaults={**task.defaults, **skill.DEFAULTS, "network.actor": [128, 64]},
+        defaults={
+            **task.defaults,
+            **skill.DEFAULTS,
+            "network.actor": [128, 64],
+            "training.screen_every": 50,
+        },
     )

@@ -80,14 +80,20 @@ def cross_flights(exam: Exam) -> Verdict:
     place = trace["base_pos"]
     has_left = np.maximum.accumulate(np.abs(place[..., 1] - centres) > LANE * ground.cell / 2)
     has_crossed = np.maximum.accumulate((place[..., 0] > finish) & ~has_left)
-    time = np.where(has_crossed[-1], (~has_crossed).sum(axis=0) * skill.control_dt(exam), trials.seconds)
+    time = np.where(
+        has_crossed[-1], (~has_crossed).sum(axis=0) * skill.control_dt(exam), trials.seconds
+    )
     measures = {
         "falls": skill.falls(trace),
         "time to cross": Measure(time, allowed, "s"),
         **skill.care(exam, trace),
     }
     return Verdict(
-        tuple(skill.all_but(SCREEN_FAILURES if exam.stage == "screen" else FAILURES, "up and down", measures)),
+        tuple(
+            skill.all_but(
+                SCREEN_FAILURES if exam.stage == "screen" else FAILURES, "up and down", measures
+            )
+        ),
         trace | {"height": place[..., 2]},
         charts={"Height of the base, m": ["height"]},
         figures=skill.wear(robot, measures, trace),
@@ -113,6 +119,8 @@ def walk_on_the_level(exam: Exam) -> list[Check]:
         "falls": skill.falls(trace),
         "linear error": Measure(np.hypot(*error.T[:2]), MOST_LINEAR_ERROR * size.speed, "m/s"),
         "turn error": Measure(error[:, 2], MOST_TURN_ERROR, "rad/s"),
-        "time to stop": Measure((skill.settling_time(exam, trace) - WALKING).clip(0), STOPPING, "s"),
+        "time to stop": Measure(
+            (skill.settling_time(exam, trace) - WALKING).clip(0), STOPPING, "s"
+        ),
     }
     return skill.all_but(0, "level", measures)

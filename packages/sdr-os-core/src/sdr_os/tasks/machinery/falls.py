@@ -20,7 +20,7 @@ def fallen_poses(robot: Robot, count: int, seed: int, threads: int = 1) -> Pose:
     Every other one has limp motors, and the rest hold their joints. Lengths scale with the legs.
     """
     random, leg = np.random.default_rng(seed), Proportions.of(robot).leg
-    limits = robot.per_joint("limits").T.clip(*(robot.per_joint("default") + [[-np.pi], [np.pi]]))
+    limits = robot.per_joint("limits").T.clip(*(robot.per_joint("default") + np.c_[[-np.pi, np.pi]]))
     turns = random.normal(size=(count, 4))
     start = replace(
         standing_pose(robot, count),

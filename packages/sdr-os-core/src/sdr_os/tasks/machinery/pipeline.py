@@ -121,8 +121,7 @@ class Pipeline:
                     seen += [xp.sin(angle) * moving, xp.cos(angle) * moving]
                     phase = state[:, columns] + hz * self.interface.control_dt
                     kept.append(phase - xp.floor(phase))
-        if origin != "standing":
-            kept.append(offsets["joint_pos"] if step is None else step)
+        kept += [] if origin == "standing" else [offsets["joint_pos"] if step is None else step]
         return xp.concat(seen, axis=1) * self._scales, xp.concat(kept, axis=1)
 
     def act(self, action: Array, inputs: Mapping[str, Array], state: Array) -> tuple[Array, Array]:

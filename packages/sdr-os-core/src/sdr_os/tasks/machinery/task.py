@@ -237,7 +237,9 @@ class Task:
 
     def _check_trigger(self, block: Trigger) -> None:
         if block.name not in self.commands or len(self.commands[block.name].rest) != 1:
-            raise InputError(f"the Trigger '{block.name}' needs a command of that name and one part.")
+            raise InputError(
+                f"the Trigger '{block.name}' needs a command of that name and one part."
+            )
         if sum(isinstance(each, Trigger) for each in self.actor) > 1:
             raise InputError("the actor has more than one Trigger.")
 
