@@ -2,8 +2,10 @@
 
 For the maker's simulator, UNITREE_MAKER names a folder with checkouts of `unitree_mujoco` and
 `unitree_sdk2_python`, and UNITREE_PYTHON a Python that has mujoco, cyclonedds and pygame.
+DEPLOY_PROGRAM may name the `sdr-os-deploy` of another environment.
 """
 
+import gc
 import json
 import os
 import queue
@@ -21,6 +23,7 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 JUDGE = ROOT.parent / "shared" / "unitree" / "maker_sim.py"
+PROGRAM = os.environ.get("DEPLOY_PROGRAM") or Path(sys.executable).with_name("sdr-os-deploy")
 DOMAIN = 1
 PATIENCE = 30
 
@@ -30,6 +33,8 @@ def own_network():
     pytest.importorskip("cyclonedds", reason="the extra deploy is not installed")
     if {name for _, name in socket.if_nameindex()} != {"lo", "console0", "console1"}:
         pytest.skip("DDS could reach a robot, so these tests run only inside own-network.sh")
+    # The double lives in this process, and would fall silent while all of that is searched.
+    gc.freeze()
 
 
 @pytest.fixture
@@ -40,7 +45,7 @@ def cleanup():
 
 class Maker:
     def __init__(self, robot, **events):
-        self._report = Path(f"{robot}-report.json")
+        self._report, self._events = Path(f"{robot}-report.json"), events
         command = [os.environ.get("UNITREE_PYTHON", sys.executable), JUDGE, "--robot", robot]
         command += ["--maker", os.environ["UNITREE_MAKER"], "--report", self._report]
         command += ["--seconds=120", f"--domain={DOMAIN}"]
@@ -51,6 +56,10 @@ class Maker:
 
     def now(self):
         return time.monotonic() - self._start
+
+    def hasten(self, event):
+        """Its events are fixed when it starts."""
+        return self._events[event]
 
     def open_harness(self):
         self._process.send_signal(signal.SIGUSR1)
@@ -89,16 +98,15 @@ def judge(request, double, cleanup):
 
 class Program:
     def __init__(self, arguments):
-        command = [Path(sys.executable).with_name("sdr-os-deploy"), *map(str, arguments)]
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, bufsize=1
-        )
+        command = [PROGRAM, *map(str, arguments)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.process = subprocess.Popen(command, text=True, bufsize=1, **pipes)
         self._lines, self.said = queue.SimpleQueue(), ""
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
     def _listen(self):
-        for line in self.process.stderr:
+        for line in self.process.stdout:
             self.said += line
             self._lines.put(line)
         self._lines.put(None)
@@ -122,12 +130,20 @@ class Program:
 
 
 @pytest.fixture
-def deploy(cleanup):
-    def start(robot, *options, interface="lo", domain=DOMAIN):
-        policy = ROOT / "tests" / "fixtures" / "policies" / f"{robot}-walk.onnx"
-        place = ["--robot", f"unitree-{robot}", "--interface", interface, "--domain", domain]
-        program = Program([policy, *place, *options])
+def launch(cleanup):
+    def start(*arguments):
+        program = Program(arguments)
         cleanup.callback(lambda: (program.process.kill(), print(program.said)))
         return program
+
+    return start
+
+
+@pytest.fixture
+def deploy(launch):
+    def start(robot, *options, interface="lo", domain=DOMAIN, command=()):
+        policy = ROOT / "tests" / "fixtures" / "policies" / f"{robot}-walk.onnx"
+        place = ["--robot", f"unitree-{robot}", "--interface", interface, "--domain", domain]
+        return launch(*command, policy, *place, *options)
 
     return start

@@ -97,6 +97,11 @@ class Double:
     def now(self):
         return time.time() - self._start
 
+    def hasten(self, event):
+        """Gives the time at which it now comes."""
+        setattr(self, event, self.now() + 0.5)
+        return getattr(self, event)
+
     def open_harness(self):
         self._harness = False
 

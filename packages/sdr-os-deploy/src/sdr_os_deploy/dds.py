@@ -26,6 +26,7 @@ with needing("sdr-os-deploy[dds]", "DDS"):
 logger = logging.getLogger(__name__)
 
 LOOPBACKS = ("lo", "lo0")
+LITTLE_ENDIAN = idl.Endianness.Little
 SETTINGS = """<CycloneDDS><Domain Id="any">
 <General>
   <Interfaces><NetworkInterface name={interface}/></Interfaces>

@@ -6,7 +6,7 @@ gains and joint zeros are then fitted, so that the simulated joints move as the 
 
 import logging
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,65 +16,23 @@ import numpy as np
 from sdr_os_deploy import physics, rotations
 from sdr_os_deploy.driver import Floats
 from sdr_os_deploy.errors import RefusedError
-from sdr_os_deploy.log import COMMAND, READING
-from sdr_os_deploy.log.reader import Entry, read_log
+from sdr_os_deploy.log.reader import read_log
+from sdr_os_deploy.log.stretch import Stretch, choose
 
 logger = logging.getLogger(__name__)
 
 WARM_UP = 0.6
 """s that are not compared, in which the simulation forgets the base's unknown height and speed."""
-LONGEST_GAP = 0.1
-LEAST_MOTION = 0.2
-"""rad/s, the root mean square over joints and time."""
-SPREAD = {"delay": 0.02, "damping": 0.3, "friction": 0.5, "gain": 0.3, "zero": 0.1}
-"""How far each may plausibly be from the model's: s, N m s/rad, N m, as a logarithm, and rad."""
+GUIDE = 100.0
+"""rad/s: the natural frequency of the spring that turns the base."""
+SPREAD = {"delay": 0.02, "damping": 0.3, "friction": 0.5, "armature": 1.0, "gain": 0.3, "zero": 0.1}
+"""How far each may plausibly be from the model's: s, N m s/rad, N m, two logarithms, and rad."""
 NOTABLE = {"delay": 0.02, "gain": 0.2, "zero": 0.05}
-INDEPENDENT = 0.1
-"""s. Errors that are closer in time count as one, for the uncertainty."""
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A part of a log in which a policy ran. Each array has a row for each time."""
-
-    times: Floats
-    joint_pos: Floats
-    joint_vel: Floats
-    quat: Floats
-    gyro: Floats
-    law: Floats
-    """T x 3 x J: the targets, kp and kd that were sent."""
-
-
-def liveliest(entries: Iterable[Entry], joints: Sequence[str], seconds: float) -> Stretch | None:
-    """The stretch of at most that length in which the joints moved most."""
-    runs: list[list[Floats]] = [[]]
-    reading: dict[str, Any] = {}
-    for topic, time, message in entries:
-        if topic == READING:
-            reading = message
-        elif topic == COMMAND and message["state"] == "policy":
-            parts = [reading["joint_pos"], reading["joint_vel"]]
-            parts += [message[name] for name in ("targets", "kp", "kd")]
-            quat = reading["quat"].values() if "quat" in reading else rotations.IDENTITY
-            gyro = reading["gyro"].values() if "gyro" in reading else (0, 0, 0)
-            if runs[-1] and time - runs[-1][-1][0] > LONGEST_GAP:
-                runs.append([])
-            row = [time, *quat, *gyro, *(part[name] for part in parts for name in joints)]
-            runs[-1].append(np.array(row))
-    best, most = None, -1.0
-    for rows in (np.array(run) for run in runs if run and run[-1][0] - run[0][0] > 2 * WARM_UP):
-        times, columns = rows[:, 0], rows[:, 8:].reshape(len(rows), 5, -1)
-        motion = np.cumsum(np.abs(columns[:, 1]).sum(axis=1))
-        ends = np.searchsorted(times, times + seconds + WARM_UP) - 1
-        start = int(np.argmax(motion[ends] - motion))
-        if (moved := motion[ends[start]] - motion[start]) > most:
-            kept = slice(start, ends[start] + 1)
-            imu, part, most = rows[kept], columns[kept], moved
-            best = Stretch(
-                times[kept], part[:, 0], part[:, 1], imu[:, 1:5], imu[:, 5:8], part[:, 2:]
-            )
-    return best
+INDEPENDENT, PER_STRIDE = 0.1, 5
+"""s within which errors count as one. A model's own error repeats with each stride, so only that
+many of them narrow the uncertainty."""
+POOR_FIT = 0.01
+"""rad."""
 
 
 class Replay:
@@ -88,6 +46,8 @@ class Replay:
         self._data = mujoco.MjData(self._model)
         self._pos, self._vel = physics.addresses(self._model, about["joints"])
         self._drag = self._model.dof_damping[self._vel], self._model.dof_frictionloss[self._vel]
+        self._armature = self._model.dof_armature[self._vel]
+        self._inertia = 1 / self._model.dof_invweight0[3:6]
         self._effort = np.array(about["effort_limit"])
         self._times = stretch.times - stretch.times[0]
         self._steps = np.arange(0, self._times[-1], physics.STEP)
@@ -103,6 +63,7 @@ class Replay:
         model, data, pos, vel = self._model, self._data, self._pos, self._vel
         model.dof_damping[vel] = np.maximum(0, self._drag[0] + values["damping"])
         model.dof_frictionloss[vel] = np.maximum(0, self._drag[1] + values["friction"])
+        model.dof_armature[vel] = self._armature * np.exp(values["armature"])
         targets, kp, kd = self._law(float(values["delay"][0]))
         gain, zero = np.exp(values["gain"]), values["zero"]
         targets, kp, kd = targets - zero, kp * gain, kd * gain
@@ -110,17 +71,19 @@ class Replay:
         qpos, qvel, applied = data.qpos, data.qvel, data.qfrc_applied
         qpos[pos], qvel[vel] = self._log.joint_pos[0] - zero, self._log.joint_vel[0]
         if floating := bool(self._robot.base):
-            qpos[2] = self._robot.height
-        path, effort = np.empty((len(self._steps), len(pos))), self._effort
+            qpos[2], qpos[3:7], qvel[3:6] = self._robot.height, self._quat[0], self._gyro[0]
+        path, effort, turn = np.empty((len(self._steps), len(pos))), self._effort, np.zeros(3)
         for step in range(len(path)):
             if floating:
-                qpos[3:7], qvel[3:6] = self._quat[step], self._gyro[step]
+                self._mujoco.mju_subQuat(turn, self._quat[step], qpos[3:7])
+                slip = self._gyro[step] - qvel[3:6]
+                applied[3:6] = self._inertia * GUIDE * (GUIDE * turn + 2 * slip)
             path[step] = qpos[pos]
             torque = kp[step] * (targets[step] - path[step]) - kd[step] * qvel[vel]
             applied[vel] = np.minimum(np.maximum(torque, -effort), effort)
             self._mujoco.mj_step(model, data)
         errors = _at(self._times, self._steps, path) + zero - self._log.joint_pos
-        return errors[self._times > WARM_UP]
+        return np.asarray(errors[self._times > WARM_UP])
 
     def _law(self, delay: float) -> Floats:
         """Its mean over each step, so that a delay need be no whole number of steps."""
@@ -139,6 +102,7 @@ def _at(times: Floats, known: Floats, rows: Floats) -> Floats:
 @dataclass(frozen=True)
 class Fit:
     values: dict[str, Floats]
+    """The robot's less the model's. Gains are shares of the model's."""
     doubts: dict[str, Floats]
     """Two standard deviations of each."""
     before: Floats
@@ -177,8 +141,12 @@ def fit(replay: Replay, joints: int, seconds: float) -> Fit:
         )
         scaled = found.x - 1
         after = replay.errors(named(scaled))
-    doubts = 2 * np.sqrt(np.diag(np.linalg.inv(found.jac.T @ found.jac)))
-    return Fit(named(scaled), named(doubts), _rms(before), _rms(after))
+    repeats = seconds / INDEPENDENT / PER_STRIDE
+    doubts = 2 * np.sqrt(repeats * np.diag(np.linalg.inv(found.jac.T @ found.jac)))
+    values, margins = named(scaled), named(doubts)
+    gain = np.exp(values["gain"])
+    values["gain"], margins["gain"] = gain - 1, gain * margins["gain"]
+    return Fit(values, margins, _rms(before), _rms(after))
 
 
 def _rms(errors: Floats) -> Floats:
@@ -189,13 +157,13 @@ def report(found: Fit, joints: Sequence[str]) -> list[str]:
     values, doubts, width = found.values, found.doubts, max(map(len, joints))
     lines = [f"{'joint':{width}}  gain         zero, rad       error, rad  once fitted"]
     differences = []
-    delay = f"{1000 * values['delay'][0]:.0f} ± {max(1, 1000 * doubts['delay'][0]):.0f} ms"
+    delay = f"{round(1000 * values['delay'][0])} ± {max(1, 1000 * doubts['delay'][0]):.0f} ms"
     if found.notable("delay")[0]:
         differences.append(f"Commands take effect {delay} late.")
     for index, name in enumerate(joints):
-        gain, zero = np.exp(values["gain"][index]), values["zero"][index]
+        gain, zero = 1 + values["gain"][index], values["zero"][index]
         lines.append(
-            f"{name:{width}}  {gain:.2f} ± {gain * doubts['gain'][index]:.2f}  "
+            f"{name:{width}}  {gain:.2f} ± {doubts['gain'][index]:.2f}  "
             f"{zero:+.3f} ± {doubts['zero'][index]:.3f}  "
             f"{found.before[index]:<10.3f}  {found.after[index]:.3f}"
         )
@@ -205,22 +173,28 @@ def report(found: Fit, joints: Sequence[str]) -> list[str]:
             differences.append(
                 f"{name} reads {abs(zero):.2f} rad too {'high' if zero > 0 else 'low'}."
             )
-    return [*lines, f"Delay: {delay}.", "", *(differences or ["No difference stands out."])]
+    lines.append(f"Delay: {delay}.")
+    if found.after.mean() > POOR_FIT:
+        lines.append(
+            "The fit is poor: the robot also differs in other ways, for which gains and zeros may "
+            "stand in. Check that its feet bore its weight, and try another --start."
+        )
+    return [*lines, "", *(differences or ["No difference stands out."])]
 
 
 def replay(arguments: Namespace) -> int:
     about, entries = read_log(arguments.log)
     policy, stored = about["policies"][0], about["model"]
     model = arguments.model or (stored if stored and Path(stored).exists() else policy["robot"])
-    stretch = liveliest(entries, policy["joints"], arguments.seconds)
-    if not stretch or np.sqrt(np.mean(stretch.joint_vel**2)) < LEAST_MOTION:
+    seconds = arguments.seconds
+    stretch = choose(entries, policy["joints"], WARM_UP + seconds, arguments.start)
+    if not stretch:
         raise RefusedError(
-            f"no policy moves the robot in {arguments.log}.",
-            "Record a few seconds in which it walks on level ground.",
+            f"{arguments.log} has no {WARM_UP + seconds:g} s in which a policy moves the robot.",
+            "Record a walk on level ground, or give fewer --seconds or an earlier --start.",
         )
     simulation = Replay(model, policy, stretch)
-    seconds = stretch.times[-1] - stretch.times[0] - WARM_UP
-    logger.info("Fitting %s to the log's liveliest %.1f s.", policy["robot"], seconds)
+    logger.info("Fitting to the log from %.1f to %.1f s.", stretch.times[0], stretch.times[-1])
     found = fit(simulation, len(policy["joints"]), seconds)
     print(*report(found, policy["joints"]), sep="\n")
     return int(any(found.notable(name).any() for name in NOTABLE))

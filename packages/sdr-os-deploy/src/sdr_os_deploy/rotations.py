@@ -14,7 +14,7 @@ def gravity(quat: Floats) -> Floats:
     """The unit vector that points down, in the turned frame."""
     w, x, y, z = quat.tolist()
     down = (2 * (w * y - x * z), -2 * (w * x + y * z), x * x + y * y - w * w - z * z)
-    return np.array(down) / float(w * w + x * x + y * y + z * z)
+    return np.asarray(np.array(down) / (w * w + x * x + y * y + z * z))
 
 
 def angle_between(one: Floats, other: Floats) -> float:
@@ -30,7 +30,7 @@ def multiply(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 def inverse(quat: ArrayLike) -> Floats:
-    return np.asarray(quat, float) * np.array([1.0, -1.0, -1.0, -1.0])
+    return np.asarray(np.multiply(quat, (1.0, -1.0, -1.0, -1.0)))
 
 
 def rotate(quat: ArrayLike, vector: ArrayLike) -> Floats:

@@ -118,7 +118,7 @@ class Packet:
 
     def __getitem__(self, path: str) -> NDArray[Any]:
         kind, indices = self.layout.fields[path]
-        return self._bytes.view(kind)[indices]
+        return self._bytes.view(kind).take(indices)
 
     def put(self, path: str, values: ArrayLike, rows: Any = slice(None)) -> None:
         kind, indices = self.layout.fields[path]
@@ -133,7 +133,7 @@ class Packet:
     @classmethod
     def deserialize(cls, data: bytes) -> "Packet":
         if data[:2] != PLAIN_CDR[:2]:
-            little = dds.idl.Endianness.Little
+            little = dds.LITTLE_ENDIAN
             data = cls.plain.deserialize(data).serialize(endianness=little, use_version_2=False)
         packet = cls()
         packet._bytes[:-4] = np.frombuffer(data, np.uint8, cls.layout.size, len(PLAIN_CDR))
