@@ -46,14 +46,14 @@ class Camera:
             # With the ground below it, where its shadow falls.
             bounds = np.concatenate([bounds, bounds * [1, 1, 0]], axis=1)
         path, way = np.tile((bounds.min((0, 1)) + bounds.max((0, 1))) / 2, (len(bounds), 1)), 0.0
-        floors = np.zeros(len(path))
+        floors: Floats = np.zeros(len(path))
         if robot.base:
             base = figure.model.body(robot.base).id
             path = _smoothed(bounds.mean(axis=1), GLIDE / dt)
             floors = _smoothed(height_under(terrain, path)[:, None], GLIDE / dt)[:, 0]
             # A jump and a crouch must show, so it follows the ground's height, not the robot's.
             path[:, 2] = floors + np.quantile(bounds[..., 2].max(axis=1) - floors, 0.99) / 2
-            way = float(heading(motion.quats[0 if terrain else -1, base]))
+            way = float(heading(motion.quats[0, base])) if terrain else _usual_heading(motion, base)
         bearing = way + (FIXED if not robot.base else BESIDE if terrain else AHEAD)
         margin = TERRAIN_MARGIN if terrain else MARGIN
         for elevation in ELEVATIONS:
@@ -70,13 +70,21 @@ class Camera:
     def lens(self, columns: int, rows: int) -> Floats:
         """(3, 3) from an offset to the eye, to (column * depth, row * depth, depth)."""
         focal = FOCAL_LENGTH * rows
-        return np.array([[focal, 0, columns / 2], [0, focal, rows / 2], [0, 0, 1]]) @ self.axes
+        intrinsics = np.array([[focal, 0, columns / 2], [0, focal, rows / 2], [0, 0, 1]])
+        return np.asarray(intrinsics @ self.axes)
 
     def _sees_over(self, terrain: Terrain | None) -> bool:
         shares = np.linspace(0.25, 1.1, 24)[:, None, None]
         feet = np.c_[self.targets[:, :2], self.floors]
         line = feet + shares * (self.eyes - feet)
         return bool((height_under(terrain, line) <= line[..., 2]).all())
+
+
+def _usual_heading(motion: Motion, base: int) -> float:
+    """The mean while it is upright and on the move, so that one that turns is seldom end on."""
+    speeds = np.linalg.norm(np.diff(motion.positions[:, base, :2], axis=0), axis=1)
+    weights = (np.r_[speeds, 0] + 1e-3) * (motion.rotations[:, base, 2, 2].clip(0) + 1e-3)
+    return float(np.angle(weights @ np.exp(1j * heading(motion.quats[:, base]))))
 
 
 def _axes(bearing: float, elevation: float) -> Floats:

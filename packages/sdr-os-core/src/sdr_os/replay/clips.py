@@ -29,8 +29,8 @@ class Clip:
     """One trial. Its arrays are (steps, ...)."""
 
     trial: int
-    poses: dict[str, Floats]
-    commands: dict[str, Floats]
+    poses: dict[str, NDArray[Any]]
+    commands: dict[str, NDArray[Any]]
 
     @property
     def steps(self) -> int:
@@ -143,8 +143,10 @@ class Replay:
                 if not clip.steps or ends - {(clip.steps,)}:
                     raise ValueError(f"trial {trial + 1} lacks steps")
                 clips.append(clip)
-            cell = stored.cell
-            terrain = Terrain(tensors["heights"], cell, stored.vertical_faces) if cell else None
+            terrain = None
+            if stored.cell:
+                heights = tensors["heights"].astype(np.float32)
+                terrain = Terrain(heights, stored.cell, stored.vertical_faces)
         header = ReplayHeader(**stored.model_dump(include=set(ReplayHeader.model_fields)))
         return cls(header, tuple(clips), terrain)
 

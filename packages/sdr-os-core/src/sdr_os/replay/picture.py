@@ -203,7 +203,7 @@ class _Shadow:
     def on_ground(self, points: Singles) -> Singles:
         """From 0 to 1, for points (3, ...) from the eye."""
         across = [sum(each[k] * points[k] for k in range(3)) for each in self._sun[:2]]
-        return self._cover.take(self._index(np.array(across)))
+        return np.asarray(self._cover.take(self._index(np.array(across))), dtype=np.float32)
 
     def is_lit(self, points: Singles) -> NDArray[np.bool_]:
         """For points (3, N) in the sun's axes."""

@@ -152,4 +152,4 @@ def _captions(clip: Clip, stride: int) -> list[tuple[str, float, float]]:
 
 
 def _hex(colour: Floats) -> str:
-    return "#" + (255 * colour.clip(0, 1)).astype(np.uint8).tobytes().hex()
+    return "#" + bytes((255 * colour.clip(0, 1)).astype(np.uint8)).hex()

@@ -1,5 +1,5 @@
 import { Pause, Play } from "lucide-preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, ofRun, type Schema } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { Notice } from "../parts/Notice";
@@ -25,7 +25,8 @@ function Player({ replay }: { replay: Schema["RunReplay"] }) {
   const shown = useRef(frame);
   shown.current = frame;
 
-  useEffect(() => {
+  // A plain effect would be cleaned up a frame late, and that frame would undo a seek.
+  useLayoutEffect(() => {
     if (!playing) return;
     const [first, began] = [shown.current, performance.now()];
     let request = requestAnimationFrame(function advance() {
