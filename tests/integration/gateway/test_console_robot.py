@@ -120,15 +120,19 @@ def test_arm_stand_walk_and_stop_a_real_robot(visitor, link):
     visitor.reads("No link to the robot")
 
 
-def test_a_runtime_that_loses_the_console_calls_again_and_is_unarmed(link, caplog):
-    with running(link):
+def test_after_a_cut_the_runtime_and_the_page_find_each_other_again(visitor, link, caplog):
+    with running(link) as runtime:
+        visitor.click("go2")
+        visitor.reads("Passive")
         (before,) = ask(link, "runtimes")
         with cut_link():
             wait_for(lambda: "cannot stop the robot" in caplog.text)
-        (after,) = wait_for(
-            lambda: [each for each in ask(link, "sessions") if each["id"] != before["session"]]
-        )
-    assert (after["run"], after["stop"]) == (before["id"], "unarmed")
+            visitor.reads("No link to the robot")
+        wait_for(lambda: {each["id"] for each in ask(link, "sessions")} - {before["session"]})
+        wait_for(lambda: ask(link, "sessions")[0]["viewers"])
+        visitor.reads("Not armed")
+        visitor.press("Space")
+        wait_for(lambda: runtime.state == "damping")
 
 
 def test_a_link_that_does_not_work_is_refused_with_the_cause(link):

@@ -142,6 +142,16 @@ def test_nothing_moves_until_the_driver_arms_it_on_purpose(console):
     assert console.spend(4)["runtime"]["refusal"] == ""
 
 
+def test_the_driver_is_told_when_a_dead_motor_keeps_the_policy_from_starting(console):
+    console.robot.driver.write = lambda _: None
+    console.send("arm_robot")
+    console.send("stand")
+    console.spend(2.2)
+    console.send("run")
+    runtime = console.spend(0.7)["runtime"]
+    assert (runtime["state"], "did not start" in runtime["refusal"]) == ("stand", True)
+
+
 def test_a_control_that_was_held_before_the_policy_began_must_be_let_go(console):
     console.send("arm_robot")
     console.spend(0.1)

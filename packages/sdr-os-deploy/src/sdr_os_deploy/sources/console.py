@@ -141,6 +141,7 @@ class Relay:
         self._runtime, self._clock = runtime, runtime.driver.options.clock
         self._trip, self._stops, self._stopped_at = runtime.trip, 0, -math.inf
         self._armed_until: float | None = None
+        self._starts_by = math.inf
         self._refusal, self._refused_at = "", -math.inf
 
     def report(self) -> dict[str, Any]:
@@ -148,6 +149,10 @@ class Relay:
         if self._armed_until is not None and self._clock() > self._armed_until:
             self.let_go()
         status = self._runtime.status
+        if self._clock() > self._starts_by:
+            self._starts_by = math.inf
+            if status.standing:
+                self._refuse("The policy did not start. The runtime's terminal says why.")
         trip, battery = status.trip, status.battery
         return {
             "type": "report",
@@ -218,6 +223,8 @@ class Relay:
             requests[message["word"]]()
         except RefusedError as error:
             return f"{error.cause} {error.fix}".strip()[:300]
+        if message["word"] == "run" and runtime.status.standing:
+            self._starts_by = self._clock() + LATE
         return ""
 
     def _notice_stop(self) -> None:

@@ -60,8 +60,7 @@ function mostUrgent(props: Props): News {
   const frame = link.shown.value;
   if (props.stage.runtime && (link.ended.value || link.stale.value)) {
     const text = "This page may not be able to stop it. Use its remote, or its terminal.";
-    const action: News["action"] = link.ended.value ? ["Reconnect", onRestart] : undefined;
-    if (frame || action) return { title: "No link to the robot", text, tone: "bad", action };
+    if (frame || link.ended.value) return { title: "No link to the robot", text, tone: "bad" };
   }
   if (link.ended.value) {
     const text = "It was closed or left unwatched, or its run was deleted or replaced.";

@@ -1,10 +1,12 @@
 import { useEffect, useMemo } from "preact/hooks";
-import { api, type Schema } from "../gateway/api";
+import { api, ask, type Schema } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { Pending } from "../parts/Layout";
 import { Cockpit } from "./Cockpit";
 import { Link } from "./link";
 
+/** ms */
+const LOOK_AGAIN = 1000;
 const NOT_CONNECTED = {
   cause: "that robot is not connected.",
   fix: "If its sdr-os-deploy was started again, choose it anew on the Drive page.",
@@ -16,7 +18,9 @@ export function DrivePage({ id }: { id: string }) {
   const answer = useAnswer(() => join(id));
   if (answer.data && !answer.problem) {
     const { session, stage } = answer.data;
-    return <Connected key={session} {...{ runId, session, stage }} onRestart={answer.refresh} />;
+    return (
+      <Connected key={session} {...{ id, runId, session, stage }} onRestart={answer.refresh} />
+    );
   }
   return (
     <main class="page narrow">
@@ -52,9 +56,15 @@ async function join(id: string) {
   return { ...reply, data: reply.data && { session, stage: reply.data as Schema["Stage"] } };
 }
 
-type Props = { runId?: string; session: string; stage: Schema["Stage"]; onRestart: () => void };
+type Props = {
+  id: string;
+  runId?: string;
+  session: string;
+  stage: Schema["Stage"];
+  onRestart: () => void;
+};
 
-function Connected({ session, ...rest }: Props) {
+function Connected({ id, session, ...rest }: Props) {
   const link = useMemo(() => new Link(session), [session]);
   useEffect(() => {
     const leave = () => link.leave();
@@ -64,5 +74,12 @@ function Connected({ session, ...rest }: Props) {
       link.close();
     };
   }, [link]);
+  // A robot that has called again has a new session, and only that one's Stop reaches it.
+  useEffect(() => {
+    if (!rest.stage.runtime || !link.ended.value) return;
+    const look = async () => (await ask(() => open(id))).data && rest.onRestart();
+    const timer = setInterval(look, LOOK_AGAIN);
+    return () => clearInterval(timer);
+  }, [link.ended.value]);
   return <Cockpit link={link} {...rest} />;
 }
