@@ -111,7 +111,7 @@ class Stillness:
         return self._seconds >= STILL_SECONDS
 
     def watch(self, joint_pos: NDArray[Any], gyro: ArrayLike, most_drift: float) -> None:
-        self._gyro += (gyro - self._gyro) * self._dt / (self._dt + GYRO_SMOOTHING)
+        self._gyro += np.subtract(gyro, self._gyro) * self._dt / (self._dt + GYRO_SMOOTHING)
         drift = np.abs(joint_pos - self._anchor).max()
         if drift <= most_drift and np.linalg.norm(self._gyro) <= STILL_GYRO:
             self._seconds += self._dt
@@ -123,6 +123,8 @@ class Stillness:
 
 
 class Skills:
+    _state: NDArray[np.float32]
+
     def __init__(self, policies: Sequence[Policy], level: ArrayLike | None = None) -> None:
         """The first gait is the one to start in. A single policy drives whatever happens.
 

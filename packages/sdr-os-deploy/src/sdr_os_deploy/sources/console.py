@@ -11,7 +11,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
@@ -209,7 +209,7 @@ class Relay:
     def _request(self, message: Mapping[str, Any]) -> str:
         """Gives the reason if it is refused."""
         runtime = self._runtime
-        requests = {
+        requests: dict[str, Callable[[], None]] = {
             "stand": runtime.stand,
             "run": runtime.start_policy,
             "reset": runtime.reset,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 import mujoco
 import numpy as np
@@ -52,8 +51,9 @@ def find_figure(archive: Archive, name: str, joints: Sequence[str]) -> Figure | 
 
 
 def _known_robots(archive: Archive, name: str) -> Iterator[Robot]:
-    loaders = [partial(load_robot, folder) for folder in archive.shelf.folders().values()]
-    descriptor = installed().robots.get(name)
-    for load in (*loaders, *([descriptor.load] if descriptor else [])):
+    for folder in archive.shelf.folders().values():
         with suppress(*DAMAGE):
-            yield load()
+            yield load_robot(folder)
+    if descriptor := installed().robots.get(name):
+        with suppress(*DAMAGE):
+            yield descriptor.load()

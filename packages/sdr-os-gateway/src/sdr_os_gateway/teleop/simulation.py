@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Dynamics, InputError, Robot, Scene, Terrain, lazy
+from sdr_os.api import Dynamics, InputError, Robot, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.api.robot import Sensor
 from sdr_os.math.arrays import NumpyArrays
@@ -19,6 +19,7 @@ from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks.machinery.ground import Ground
+from sdr_os.tasks.terrain import playground, stair_playground
 from sdr_os_deploy.skills import Metadata, Policy, Skills
 from sdr_os_gateway.teleop.messages import Motion
 
@@ -191,7 +192,6 @@ def scan_points(metadata: Metadata) -> NDArray[np.float64] | None:
 def _terrain(robot: Robot, policies: Sequence[Metadata]) -> Terrain | None:
     """A task whose plugin is not installed here is driven on level ground."""
     if any(scan_points(each) is not None for each in policies):
-        return lazy("sdr_os.tasks.terrain:stair_playground")(robot)
+        return stair_playground(robot)
     tasks = (installed().tasks.get(each["task"]) for each in policies)
-    is_rough = any(task and task.needs_terrain for task in tasks)
-    return lazy("sdr_os.tasks.terrain:playground")(robot) if is_rough else None
+    return playground(robot) if any(task and task.needs_terrain for task in tasks) else None
