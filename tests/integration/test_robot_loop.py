@@ -94,6 +94,21 @@ def test_a_reading_that_is_no_number_moves_nothing(walk_run):
     assert (robot.targets, robot.relaxed) == ([], True)
 
 
+def test_a_robot_that_is_upside_down_is_not_driven(walk_run):
+    robot = SimulatedRobot(walk_run, command=(0, 0, 0), steps=5)
+    robot.data.qpos[3:7] = (0, 1, 0, 0)
+    with pytest.raises(RuntimeError, match="fallen"):
+        drive(walk_run, robot)
+    assert (robot.targets, robot.relaxed) == ([], True)
+
+
+def test_a_reading_that_comes_late_ends_the_loop(walk_run):
+    robot, loop = SimulatedRobot(walk_run, (0, 0, 0), steps=5), runpy.run_path(str(EXAMPLE))
+    with pytest.raises(RuntimeError, match="too late"):
+        loop["drive"](walk_run / "policy.onnx", robot, lambda: 0.2 * len(robot.readings))
+    assert (robot.targets, robot.relaxed) == ([], True)
+
+
 def test_the_manual_gives_the_whole_contract(walk_run):
     about = OnnxController.read(walk_run / "policy.onnx").metadata
     names = [*about, *about["example"]["inputs"], *about["example"]["outputs"]]
