@@ -39,6 +39,16 @@ def test_the_remote_stands_runs_steers_and_stops(bench):
         assert robot.damps
 
 
+def test_the_skill_run_is_told_from_the_request(bench, edited):
+    robot = bench(edited(), edited(task="run")).start()
+    with remote(robot.runtime):
+        hold(robot)
+        hold(robot, "start")
+        assert robot.runtime.status.skills.mode == "walk"
+        hold(robot, "R1", "B")
+        assert robot.runtime.status.skills.mode == "run"
+
+
 def test_words_on_standard_input_and_its_end(bench, caplog):
     robot, (source, sink) = bench(), os.pipe()
     with terminal(robot.runtime, source):

@@ -28,8 +28,8 @@ def domain(text: str) -> int:
 
 
 def seconds(text: str) -> float:
-    if not 0.5 <= float(text) < 1e6:
-        raise ArgumentTypeError(f"it must be 0.5 or more, and not '{text}'")
+    if not 0 <= float(text) < 1e6:
+        raise ArgumentTypeError(f"it must be seconds since the log began, and not '{text}'")
     return float(text)
 
 
@@ -72,7 +72,6 @@ def parsers() -> dict[str, tuple[str, ArgumentParser]]:
     add = replay.add_argument
     add("log", type=Path, metavar="FILE.mcap", help="what --log recorded")
     add("--model", help=MODEL)
-    add("--seconds", type=seconds, default=4.0, metavar="S", help="how much to fit; default: 4")
     add("--start", type=seconds, metavar="S", help="from when; default: a typical stretch")
     return {
         "": ("session:deploy", deploy),

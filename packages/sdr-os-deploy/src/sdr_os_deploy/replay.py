@@ -21,16 +21,19 @@ from sdr_os_deploy.log.stretch import Stretch, choose
 
 logger = logging.getLogger(__name__)
 
+SECONDS = 4.0
+"""That are compared. In much less, one joint's zero cannot be told from another's."""
 WARM_UP = 0.6
 """s that are not compared, in which the simulation forgets the base's unknown height and speed."""
 GUIDE = 100.0
 """rad/s: the natural frequency of the spring that turns the base."""
 SPREAD = {"delay": 0.02, "damping": 0.3, "friction": 0.5, "armature": 1.0, "gain": 0.3, "zero": 0.1}
 """How far each may plausibly be from the model's: s, N m s/rad, N m, two logarithms, and rad."""
-NOTABLE = {"delay": 0.02, "gain": 0.2, "zero": 0.05}
+NOTABLE = {"delay": 0.02, "gain": 0.3, "zero": 0.05}
 INDEPENDENT, PER_STRIDE = 0.1, 5
 """s within which errors count as one. A model's own error repeats with each stride, so only that
 many of them narrow the uncertainty."""
+DELAYS, ROUNDS = np.arange(0, 0.1, 0.01), 4
 POOR_FIT = 0.01
 """rad."""
 
@@ -113,7 +116,7 @@ class Fit:
         return np.abs(self.values[name]) > np.maximum(NOTABLE[name], self.doubts[name])
 
 
-def fit(replay: Replay, joints: int, seconds: float) -> Fit:
+def fit(replay: Replay, joints: int) -> Fit:
     from scipy.optimize import approx_fprime, least_squares
 
     sizes = [joints if name in ("gain", "zero") else 1 for name in SPREAD]
@@ -123,10 +126,14 @@ def fit(replay: Replay, joints: int, seconds: float) -> Fit:
         return {name: SPREAD[name] * part for name, part in parts}
 
     scaled = np.zeros(sum(sizes))
-    before = after = replay.errors(named(scaled))
-    # The second round weighs the log against the spreads by the error that the first one left.
-    for _ in range(2):
-        weight = np.sqrt(seconds / INDEPENDENT / len(after)) / max(_rms(after).mean(), 1e-3)
+    before = replay.errors(named(scaled))
+    # A stride repeats, so the delay has more than one minimum, and is searched for first.
+    starts = [np.append(delay / SPREAD["delay"], scaled[1:]) for delay in DELAYS]
+    scaled = min(starts, key=lambda start: _rms(replay.errors(named(start))).mean())
+    after = replay.errors(named(scaled))
+    # Each round weighs the log against the spreads by the error that the last one left.
+    for _ in range(ROUNDS):
+        weight = np.sqrt(SECONDS / INDEPENDENT / len(after)) / max(_rms(after).mean(), 1e-3)
 
         def misfit(scaled: Floats, weight: float = weight) -> Floats:
             return np.append(weight * replay.errors(named(scaled)), scaled)
@@ -140,8 +147,10 @@ def fit(replay: Replay, joints: int, seconds: float) -> Fit:
             ftol=0.02,
         )
         scaled = found.x - 1
-        after = replay.errors(named(scaled))
-    repeats = seconds / INDEPENDENT / PER_STRIDE
+        last, after = after, replay.errors(named(scaled))
+        if _rms(after).mean() > 0.7 * _rms(last).mean():
+            break
+    repeats = SECONDS / INDEPENDENT / PER_STRIDE
     doubts = 2 * np.sqrt(repeats * np.diag(np.linalg.inv(found.jac.T @ found.jac)))
     values, margins = named(scaled), named(doubts)
     gain = np.exp(values["gain"])
@@ -186,15 +195,14 @@ def replay(arguments: Namespace) -> int:
     about, entries = read_log(arguments.log)
     policy, stored = about["policies"][0], about["model"]
     model = arguments.model or (stored if stored and Path(stored).exists() else policy["robot"])
-    seconds = arguments.seconds
-    stretch = choose(entries, policy["joints"], WARM_UP + seconds, arguments.start)
+    stretch = choose(entries, policy["joints"], WARM_UP + SECONDS, arguments.start)
     if not stretch:
         raise RefusedError(
-            f"{arguments.log} has no {WARM_UP + seconds:g} s in which a policy moves the robot.",
-            "Record a walk on level ground, or give fewer --seconds or an earlier --start.",
+            f"{arguments.log} has no {WARM_UP + SECONDS:g} s in which a policy moves the robot.",
+            "Record a walk on level ground, or give an earlier --start.",
         )
     simulation = Replay(model, policy, stretch)
     logger.info("Fitting to the log from %.1f to %.1f s.", stretch.times[0], stretch.times[-1])
-    found = fit(simulation, len(policy["joints"]), seconds)
+    found = fit(simulation, len(policy["joints"]))
     print(*report(found, policy["joints"]), sep="\n")
     return int(any(found.notable(name).any() for name in NOTABLE))

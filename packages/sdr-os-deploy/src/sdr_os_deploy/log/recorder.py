@@ -40,9 +40,9 @@ def recording(runtime: Runtime, path: Path) -> Iterator[None]:
         raise RefusedError(f"cannot write {path}: {error.strerror}.") from None
     with file:
         command = [sys.executable, "-m", "sdr_os_deploy.log.writer"]
-        # In a session of its own, Ctrl-C does not reach it.
+        # Ctrl-C does not reach another session, and `-m` would import from the user's folder.
         writer = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=file, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=file, cwd="/", start_new_session=True
         )
     assert writer.stdin
     recorder = Recorder(runtime, writer.stdin.fileno())

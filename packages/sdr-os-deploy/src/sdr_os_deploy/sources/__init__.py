@@ -11,25 +11,26 @@ from collections.abc import Callable, Sequence
 from sdr_os_deploy.errors import RefusedError
 from sdr_os_deploy.guards import Trip
 from sdr_os_deploy.runtime import Runtime
+from sdr_os_deploy.skills import STAND
 
 logger = logging.getLogger(__name__)
+
+REQUESTS = ("stand", "run", "damp", "reset")
+SKILL = "skill:"
+"""Before the name of a skill that is called like a request, as the task `run` is."""
 
 
 def obey(runtime: Runtime, source: str, word: str) -> None:
     """A refusal is told to the person, and is no error."""
-    requests: dict[str, Callable[[], None]] = {
-        "stand": runtime.stand,
-        "run": runtime.start_policy,
-        "damp": lambda: runtime.stop(source),
-        "reset": runtime.reset,
-    }
+    actions = (runtime.stand, runtime.start_policy, lambda: runtime.stop(source), runtime.reset)
+    requests: dict[str, Callable[[], None]] = dict(zip(REQUESTS, actions, strict=True))
     try:
         if word in requests:
             requests[word]()
-        elif word in runtime.skills.modes:
-            runtime.choose(word)
+        elif word.removeprefix(SKILL) in runtime.skills.modes:
+            runtime.choose(word.removeprefix(SKILL))
         else:
-            words = ", ".join({**requests, **dict.fromkeys(runtime.skills.modes)})
+            words = ", ".join([*requests, *skill_words(runtime)])
             raise RefusedError("there is no such word.", f"Choose from: {words}.")
     except RefusedError as error:
         logger.warning("%s is refused: %s", repr(word[:40]), f"{error.cause} {error.fix}".strip())
@@ -37,7 +38,8 @@ def obey(runtime: Runtime, source: str, word: str) -> None:
 
 def skill_words(runtime: Runtime) -> list[str]:
     """The modes that keys and buttons choose by number."""
-    return [mode for mode in runtime.skills.modes if mode != "stand"]
+    modes = (mode for mode in runtime.skills.modes if mode != STAND)
+    return [mode if mode not in REQUESTS else SKILL + mode for mode in modes]
 
 
 def steer(runtime: Runtime, source: str, shares: Sequence[float], lasts: float) -> None:

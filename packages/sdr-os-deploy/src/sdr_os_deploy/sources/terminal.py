@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from sdr_os_deploy.guards import Trip
 from sdr_os_deploy.runtime import Runtime
-from sdr_os_deploy.sources import in_background, obey, skill_words, steer
+from sdr_os_deploy.sources import SKILL, in_background, obey, skill_words, steer
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,8 @@ def terminal(runtime: Runtime, descriptor: int = 0) -> Iterator[None]:
     settings = termios.tcgetattr(descriptor)
     # This also drops what was typed while the program started, which must not move the robot.
     tty.setcbreak(descriptor, termios.TCSAFLUSH)
-    skills = [f"{number} {word}" for number, word in enumerate(skill_words(runtime)[:9], 1)]
+    names = [word.removeprefix(SKILL) for word in skill_words(runtime)[:9]]
+    skills = [f"{number} {name}" for number, name in enumerate(names, 1)]
     logger.info("Keys: u stand up, r run, SPACE damp, c reset a guard, x exit.")
     logger.info("Hold w s a d to move and q e to turn; + and - set the speed.")
     if skills[1:]:

@@ -118,7 +118,7 @@ class Packet:
 
     def __getitem__(self, path: str) -> NDArray[Any]:
         kind, indices = self.layout.fields[path]
-        return self._bytes.view(kind).take(indices)
+        return np.asarray(self._bytes.view(kind)[indices])
 
     def put(self, path: str, values: ArrayLike, rows: Any = slice(None)) -> None:
         kind, indices = self.layout.fields[path]
