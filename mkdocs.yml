@@ -56,9 +56,13 @@ nav:
       - your-robot.md
       - console.md
       - video.md
-      - on-a-robot.md
-      - console-robot.md
       - names.md
+  - Robots:
+      - on-a-robot.md
+      - go2.md
+      - runtime.md
+      - console-robot.md
+      - own-driver.md
   - Tasks:
       - your-task.md
       - new-task.md

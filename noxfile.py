@@ -32,6 +32,7 @@ OVERLAY_TESTS = {
 # Slow tests that have a session of their own. The session `slow` runs every other one.
 OWN_SESSION = {
     "browser": ["tests/integration/gateway"],
+    "deploy": ["tests/unit/deploy", "tests/integration/deploy"],
     "genesis": ["tests/unit/genesis", "tests/integration/test_genesis.py"],
     "installation": ["tests/integration/test_installation.py"],
     "ptx": ["tests/unit/cuda/test_ptx.py"],
@@ -39,6 +40,7 @@ OWN_SESSION = {
     "walk": ["tests/integration/test_walking.py", "tests/integration/test_robot_loop.py"],
 }
 SLOW_TOO = ("-m", "")
+OWN_NETWORK = ("sh", "tests/integration/gateway/own-network.sh")
 
 # Between them, these use every library that the distributions declare, but for Genesis.
 LIBRARY_TESTS = [
@@ -66,6 +68,11 @@ def pytest(session: nox.Session, *arguments: str) -> None:
     session.run("python", "-m", "pytest", "-q", *arguments, *session.posargs)
 
 
+def in_own_network(session: nox.Session, *paths: str) -> None:
+    tests = ("python", "-m", "pytest", "-q", *SLOW_TOO, *paths, *session.posargs)
+    session.run(*OWN_NETWORK, *tests, external=True)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """ruff on all code, and the direction of core's imports."""
@@ -78,7 +85,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Strict mypy on all source."""
-    install(session, ["cpu", "tensorboard", "webrtc"], ["lint"])
+    install(session, ["cpu", "deploy", "tensorboard", "webrtc"], ["lint"])
     session.run("mypy")
 
 
@@ -229,9 +236,29 @@ def ptx(session: nox.Session) -> None:
 def browser(session: nox.Session) -> None:
     """The console in headless Chromium, in a network of its own. Needs Linux and iproute2."""
     install(session, ["cpu", "webrtc"], ["browser"])
-    own_network = ("sh", "tests/integration/gateway/own-network.sh")
-    tests = ("python", "-m", "pytest", "-q", *SLOW_TOO, *OWN_SESSION["browser"])
-    session.run(*own_network, *tests, *session.posargs, external=True)
+    in_own_network(session, *OWN_SESSION["browser"])
+
+
+@nox.session
+def deploy(session: nox.Session) -> None:
+    """The robot's runtime over DDS, in a network of its own. Needs Linux and iproute2."""
+    install(session, ["deploy"])
+    in_own_network(session, *OWN_SESSION["deploy"])
+
+
+@nox.session(name="deploy-oldest")
+def deploy_oldest(session: nox.Session) -> None:
+    """Long: the runtime alone on Python 3.10, with its oldest libraries. uv finds that Python."""
+    install(session, ["deploy"])
+    programs, uv = Path(session.create_tmp(), "venv", "bin").resolve(), ("python", "-m", "uv")
+    session.run(*uv, "venv", "--no-project", "--clear", "--python=3.10", programs.parent)
+    add = (*uv, "pip", "install", "--no-config", "--no-sources", f"--python={programs / 'python'}")
+    session.run(*add, "--resolution=lowest-direct", "-e", "packages/sdr-os-deploy[console,dds,log]")
+    session.run(*add, "onnx", "pytest")
+    unit = ("-m", "pytest", "-q", "--confcutdir=tests/unit/deploy", "tests/unit/deploy")
+    session.run(programs / "python", *unit, external=True)
+    session.env["DEPLOY_PROGRAM"] = str(programs / "sdr-os-deploy")
+    in_own_network(session, "tests/integration/deploy")
 
 
 @nox.session(name="genesis-brief")

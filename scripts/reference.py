@@ -18,6 +18,7 @@ from sdr_os.plugins.registry import installed
 logger = logging.getLogger("mkdocs.hooks.reference")
 
 PACKAGES = Path(__file__).resolve().parents[1] / "packages"
+NO_PLUGIN = "sdr-os-deploy"
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 
 
@@ -25,7 +26,7 @@ def on_page_markdown(markdown: str, **_: Any) -> str:
     for marker, lines in {"<!-- cli -->": cli, "<!-- settings -->": settings}.items():
         if marker in markdown:
             for name in sorted(
-                {path.name for path in PACKAGES.iterdir()} - {*installed().versions}
+                {path.name for path in PACKAGES.iterdir()} - {*installed().versions, NO_PLUGIN}
             ):
                 logger.warning("%s is not installed, so the reference would lack its part.", name)
             markdown = markdown.replace(marker, "\n".join(lines()))

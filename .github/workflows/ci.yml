@@ -53,7 +53,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [slow, ptx, browser, genesis-brief, bench-brief, tensorboard]
+        session: [slow, ptx, browser, deploy, genesis-brief, bench-brief, tensorboard]
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with: { persist-credentials: false }

@@ -15,11 +15,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [walk, skills, soak, installation, oldest, newest]
+        session: [walk, skills, soak, installation, oldest, newest, deploy-oldest]
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with: { persist-credentials: false }
       - uses: ./.github/actions/nox
+      - name: Allow the tests a network namespace of their own
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: nox -s ${{ matrix.session }}
 
   arm:
