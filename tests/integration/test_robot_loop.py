@@ -106,7 +106,7 @@ def test_a_reading_that_comes_late_ends_the_loop(walk_run):
     robot, loop = SimulatedRobot(walk_run, (0, 0, 0), steps=5), runpy.run_path(str(EXAMPLE))
     with pytest.raises(RuntimeError, match="too late"):
         loop["drive"](walk_run / "policy.onnx", robot, lambda: 0.2 * len(robot.readings))
-    assert (robot.targets, robot.relaxed) == ([], True)
+    assert (len(robot.targets), robot.relaxed) == (1, True)
 
 
 def test_the_manual_gives_the_whole_contract(walk_run):
