@@ -348,7 +348,7 @@ def test_every_field_of_dynamics_has_a_fault_here():
     assert {*BASIC, *CHECK_OF, *LEFT_TO_SENSORS} == set(Dynamics.__dataclass_fields__)
 
 
-def test_the_checks_share_eight_scenes_that_have_the_engine_s_settings(monkeypatch):
+def test_the_checks_share_nine_scenes_that_have_the_engine_s_settings(monkeypatch):
     scenes = []
 
     def counted(scene, device):
@@ -364,7 +364,7 @@ def test_the_checks_share_eight_scenes_that_have_the_engine_s_settings(monkeypat
     pytest.importorskip("sdr_os_torch")
     subject = Subject("cpu", engine="counting", settings={"threads": 1, "counting.lanes": 8})
     assert {run_check(subject, name).status for name in ENGINE_CHECKS} == {"passed"}
-    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 8
+    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 9
 
 
 def test_a_scene_that_cannot_be_built_is_tried_once(subject_with):

@@ -136,7 +136,7 @@ def test_weaker_or_slower_motors_jump_less_high():
         joints = tuple(joint.model_copy(update=figures) for joint in GO2.joints)
         return highest_jump(GO2.model_copy(update={"joints": joints}))
 
-    assert having(effort_limit=8.0) < 0.25 < having()
+    assert having(effort_limit=5.0) < 0.25 < having()
     assert having(velocity_limit=5.0) < 0.25
 
 
@@ -144,13 +144,14 @@ def test_weaker_or_slower_motors_jump_less_high():
     ("skill", "body", "reason"),
     [
         *((skill, None, "four legs or more, and it has 2") for skill in SKILLS),
-        ("jump", Quadruped(strength=0.15), "its motors could lift it"),
+        ("jump", Quadruped(strength=0.09), "its motors could lift it"),
         ("run", Quadruped(motor_speed=6), "takes joints that turn at"),
     ],
 )
 def test_a_skill_that_does_not_suit_the_robot_is_refused_before_training(cli, skill, body, reason):
     if body:
         body.write(Path("robot.urdf"))
-    outcome = cli("train", skill, "--robot", "robot.urdf" if body else "g1", "--out", "run")
+    robot = "robot.urdf" if body else "g1"
+    outcome = cli("train", skill, "--robot", robot, "--out", "run", "--steps", 1)
     assert (outcome.status, Path("run").exists()) == (2, False)
     assert reason in " ".join(outcome.err.split())

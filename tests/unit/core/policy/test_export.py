@@ -13,7 +13,7 @@ from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.robots.lookup import find_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks import Command, History, balance, walk
+from sdr_os.tasks import Actions, Command, History, balance, walk
 from sdr_os.tasks.builtin.jump import jump
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.scenes import scene_for
@@ -43,7 +43,7 @@ def with_extras(task):
         (walk, "go2", "relu"),
         (lambda robot: with_extras(walk(robot)), "go2", "elu"),
         (balance, "cartpole", "relu"),
-        (jump, "go2", "relu"),
+        (lambda robot: replace(jump(robot), actions=Actions(scale=2.0)), "go2", "relu"),
     ],
     ids=["walk", "history-and-extra-command", "balance", "trigger"],
 )

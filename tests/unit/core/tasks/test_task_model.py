@@ -547,7 +547,7 @@ def test_a_trigger_s_move_runs_once_for_each_request_whatever_the_command_does(b
     state = controller.start(1)
     for command in (0, 0.5, 0, 0.9, 0.9, 0.9, 0, 0.7):
         _, state = controller({"go": np.array([[command]], "f4")}, state)
-        seen.append(state[0, :2].tolist())
+        seen.append(state[0, -3:-1].tolist())
     wanted = [(0, 0), (0.5, 1), (0.5, 2), (0.5, 3), (0, 0), (0, 0), (0, 0), (0.7, 1)]
     assert np.array(seen) == pytest.approx(np.array(wanted))
 

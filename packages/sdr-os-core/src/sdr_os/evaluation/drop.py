@@ -10,8 +10,8 @@ from sdr_os.api import Foot, Robot, Scene
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.robots.guesses import least_armature
 from sdr_os.robots.notes import listed
-from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.sim.ground import GROUND
+from sdr_os.sim.mujoco_engine import MujocoEngine
 
 SECONDS = 3.0
 DROP = 0.03

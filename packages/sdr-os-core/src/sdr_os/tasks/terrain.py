@@ -89,7 +89,7 @@ def playground(robot: Robot) -> Terrain:
 def flight(height: float, tread: int, steps: int, landing: int) -> Heights:
     """Up `steps` of this height, over a landing and down. Depths are in cells of `STEP_CELL`."""
     rise = height * np.arange(1, steps).repeat(tread)
-    return np.c_[[*rise, *[height * steps] * landing, *rise[::-1]]]
+    return np.array([*rise, *[height * steps] * landing, *rise[::-1]])[:, None]
 
 
 def with_vertical_faces(heights: Heights, robot: Robot) -> Terrain:

@@ -1,9 +1,22 @@
 """The task `get-up`: from any way of lying to the standing pose."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
+from numpy.typing import ArrayLike
+
 from sdr_os.api import Array, Robot
-from sdr_os.tasks import Actions, Proportions, Reward, State, Task, fallen_poses, symmetric, terms
+from sdr_os.tasks import (
+    Actions,
+    Proportions,
+    Reward,
+    State,
+    Task,
+    fallen_poses,
+    footholds,
+    symmetric,
+    terms,
+)
 from sdr_os.tasks.builtin import skill
 
 FALLS, FALLS_SEED = 256, 2**32
@@ -29,10 +42,11 @@ def risen(state: State) -> Array:
 
 
 @symmetric
-def legs_below(state: State) -> Array:
-    """Wide enough to lead a leg back from above the robot's back."""
-    xp = state.xp
-    return righted(state) * (1 - xp.mean(xp.abs(state.joint_offset), axis=1))
+def legs_below(state: State, stance: ArrayLike) -> Array:
+    """1 with each foot on its spot. From the belly, that leads through folded legs."""
+    xp, (x, y), (ahead, left) = state.xp, skill.feet_below(state), state.constant(stance)
+    distances = xp.sqrt((x - ahead) ** 2 + (y - left) ** 2 + state.foot_height**2)
+    return righted(state) * (1 - xp.mean(distances, axis=1) / state.robot.leg_length)
 
 
 @symmetric
@@ -47,31 +61,53 @@ def rush(state: State) -> Array:
     return state.xp.sum(state.velocity**2, axis=1)
 
 
+@symmetric
+def flail(state: State, calm: float) -> Array:
+    """The squares of how far the joints' speeds exceed `calm`, as shares of it."""
+    return state.xp.sum(
+        state.xp.clip(state.xp.abs(state.joint_vel) / calm - 1, 0.0, None) ** 2, axis=1
+    )
+
+
+def care(state: State) -> Array:
+    """The curriculum, from 0 to 1: first get up at all, and then gently."""
+    return state.xp.clip(state.levels["care"] + 1.0 * (risen(state) - 0.8), 0.0, 1.0)
+
+
+@symmetric
+def with_care(state: State, cost: Callable[[State], Array]) -> Array:
+    """A robot that is punished in full for its first wild tries learns to lie still."""
+    return (0.1 + 0.9 * state.levels["care"]) * cost(state)
+
+
 def get_up(robot: Robot) -> Task:
     skill.require_four_legs(robot, "get up")
     falls = cache(partial(fallen_poses, robot, FALLS, FALLS_SEED))
+    leg = Proportions.of(robot).leg
     return Task(
         name="get-up",
         robot=robot,
         actor=skill.SENSES,
-        critic={"truth": skill.truth},
+        critic={"truth": skill.truth, "care": lambda state: state.levels["care"][:, None]},
+        curricula={"care": care},
         starts={"fallen": lambda state, pose: terms.one_of(state, pose, falls(), share=0.85)},
         rewards={
             "upright": Reward(upright, 4.0),
-            "risen": Reward(risen, 1.5),
-            "legs_below": Reward(legs_below, 2.0),
+            "risen": Reward(risen, 3.0),
+            "legs_below": Reward(legs_below, 4.0, stance=footholds(robot)[:, :2].T),
             "standing": Reward(standing, 2.0),
-            "whirl": Reward(terms.whirl, -0.02),
-            "rush": Reward(rush, -1.0 / Proportions.of(robot).leg),
-            "impact": Reward(terms.impact, -12.0),
+            "whirl": Reward(with_care, -0.1 * leg, cost=terms.whirl),
+            "rush": Reward(with_care, -4.0 / leg, cost=rush),
+            "flail": Reward(with_care, -0.2, cost=partial(flail, calm=3.0 / leg**0.5)),
+            "impact": Reward(with_care, -60.0, cost=terms.impact),
             "overload": Reward(terms.overload, -0.5),
             "action_change": Reward(terms.action_change, -0.01),
             "jerk": Reward(terms.jerk, -0.005),
         },
         terminations={},
         randomisation=skill.imperfect(robot),
-        actions=Actions(scale=0.6, origin="present"),
-        smoothing=0.6,
+        actions=Actions(scale=1.5),
+        smoothing=0.9,
         collisions="all",
         self_collision=True,
         episode_seconds=3.0,

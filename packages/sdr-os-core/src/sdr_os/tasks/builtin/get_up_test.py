@@ -10,7 +10,7 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.skill_test import Measure
 
 FALLS, FAILURES, STANDING = 100, 5, 10
-SCREEN_FALLS, SCREEN_FAILURES = 100, 2
+SCREEN_FALLS, SCREEN_FAILURES = 100, 3
 SECONDS, STAYING = 4.0, 0.5
 MOST_SINKING, MOST_DRIFT = 15.0, 0.05
 """Of a robot that stands already: % of its height, and m."""

@@ -29,18 +29,11 @@ def errors(state: State, stance: ArrayLike) -> Array:
     xp, (down_x, down_y, down_z) = state.xp, state.xp.unstack(state.gravity, axis=1)
     roll = xp.atan2(-down_y, -down_z)
     pitch = xp.atan2(down_x, xp.sqrt(down_y**2 + down_z**2))
-    (ahead, left), (x, y) = state.constant(stance), feet_below(state)
+    (ahead, left), (x, y) = state.constant(stance), skill.feet_below(state)
     yaw = xp.atan2(x @ left - y @ ahead, x @ ahead + y @ left)
     error = xp.stack([state.height, roll, pitch, yaw], axis=1) - state.commands["pose"]
     height_tolerance = TOLERANCES[0] * Proportions.of(state.robot).leg
     return error / state.constant([height_tolerance, *TOLERANCES[1:]])
-
-
-def feet_below(state: State) -> tuple[Array, Array]:
-    """How far each foot is ahead of the base and left of it, seen from above."""
-    xp, yaw = state.xp, terms.yaw(state)[:, None]
-    x, y = xp.unstack(state.foot_pos[:, :, :2] - state.position[:, None, :2], axis=2)
-    return xp.cos(yaw) * x + xp.sin(yaw) * y, xp.cos(yaw) * y - xp.sin(yaw) * x
 
 
 @symmetric
@@ -68,7 +61,7 @@ def stray(state: State, free: float = 0.04) -> Array:
 @symmetric
 def sway(state: State, stance: ArrayLike) -> Array:
     """The square of how far the base is from above its place among the feet, in leg lengths."""
-    xp, (x, y), (ahead, left) = state.xp, feet_below(state), state.constant(stance)
+    xp, (x, y), (ahead, left) = state.xp, skill.feet_below(state), state.constant(stance)
     return (xp.mean(x - ahead, axis=1) ** 2 + xp.mean(y - left, axis=1) ** 2) / (
         state.robot.leg_length**2
     )

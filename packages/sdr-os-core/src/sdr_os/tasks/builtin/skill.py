@@ -9,10 +9,11 @@ from sdr_os.tasks import (
     Reading,
     State,
     symmetric,
+    terms,
 )
 from sdr_os.tasks.builtin.walk_basic import SENSOR_SCALES
 
-SENSES = (
+SENSES: tuple[Reading | LastAction, ...] = (
     *(Reading(name=name, scale=scale) for name, scale in SENSOR_SCALES.items()),
     LastAction(scale=0.5),
 )
@@ -70,6 +71,13 @@ def truth(state: State) -> Array:
     """For the critic: how the base lies and moves, without noise."""
     parts = [state.velocity, state.gyro, state.gravity, state.height[:, None], state.foot_height]
     return state.xp.concat(parts, axis=1)
+
+
+def feet_below(state: State) -> tuple[Array, Array]:
+    """How far each foot is ahead of the base and left of it, seen from above."""
+    xp, yaw = state.xp, terms.yaw(state)[:, None]
+    x, y = xp.unstack(state.foot_pos[:, :, :2] - state.position[:, None, :2], axis=2)
+    return xp.cos(yaw) * x + xp.sin(yaw) * y, xp.cos(yaw) * y - xp.sin(yaw) * x
 
 
 @symmetric

@@ -63,7 +63,7 @@ def all_but(allowed: int, condition: str, measures: Measures) -> list[Check]:
 
     Each figure is also given by itself, for the worst trial after that many.
     """
-    failed = np.count_nonzero(_strains(measures) > 1)
+    failed = int(np.sum(_strains(measures) > 1))
     checks = [Check("failed trials", condition, failed, allowed)]
     for name, each in measures.items():
         checks.append(

@@ -104,7 +104,7 @@ def stairs(robot: Robot) -> Task:
         anyhow = state.uniform(3, *state.constant(np.transpose(ranges))) * (state.uniform(3) > 0.4)
         ahead = (0.35 + 0.65 * speed[:, None]) * state.constant([ranges[0][1], 0.0, 0.0])
         ahead = ahead + anyhow * state.constant([0.0, 0.2, 0.15])
-        return xp.where(kind[:, None] < 0.65, ahead, anyhow * (kind[:, None] < 0.92))
+        return xp.where(kind[:, None] < 0.62, ahead, anyhow * (kind[:, None] < 0.86))
 
     command = replace(
         task.commands["command"],
@@ -116,13 +116,20 @@ def stairs(robot: Robot) -> Task:
         step_over=Reward(step_over, -1.5, distance=0.1 * size.length, clearance=0.05 * size.length),
         stumble=Reward(stumble, -1.0, distance=0.04 * size.length),
         follow_slope=Reward(follow_slope, 2.0),
-        at_ease=Reward(skill.at_ease, 3.0),
+        at_ease=Reward(skill.at_ease, 5.0),
         impact=Reward(terms.impact, -1.0),
         overload=Reward(terms.overload, -0.5),
     )
     return replace(
         task.reweighted(
-            follow_gait=0, scuff=0, tilt=0, stamp=-0.5, hold_pace=2.0, jerk=-0.05, failure=-100.0
+            follow_gait=0,
+            scuff=0,
+            tilt=0,
+            stamp=-0.5,
+            hold_pace=2.0,
+            fidget=-2.0,
+            jerk=-0.05,
+            failure=-100.0,
         ),
         name="stairs",
         commands={"command": command},

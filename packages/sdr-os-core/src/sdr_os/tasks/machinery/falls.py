@@ -20,13 +20,15 @@ def fallen_poses(robot: Robot, count: int, seed: int, threads: int = 1) -> Pose:
     Every other one has limp motors, and the rest hold their joints. Lengths scale with the legs.
     """
     random, leg = np.random.default_rng(seed), Proportions.of(robot).leg
-    limits = robot.per_joint("limits").T.clip(*(robot.per_joint("default") + np.c_[[-np.pi, np.pi]]))
+    limits = robot.per_joint("limits").T.clip(
+        *(robot.per_joint("default") + np.c_[[-np.pi, np.pi]])
+    )
     turns = random.normal(size=(count, 4))
     start = replace(
         standing_pose(robot, count),
         base_pos=np.tile([0.0, 0.0, HEIGHT * leg], (count, 1)),
         base_quat=turns / np.linalg.norm(turns, axis=1, keepdims=True),
-        joint_pos=random.uniform(*limits, (count, len(robot.joints))),
+        joint_pos=random.uniform(limits[0], limits[1], (count, len(robot.joints))),
     )
     scene = Scene(
         robot=robot,
