@@ -54,6 +54,7 @@ nav:
       - install.md
       - first-walk.md
       - your-robot.md
+      - skills.md
       - console.md
       - video.md
       - names.md
