@@ -68,7 +68,9 @@ def test_the_remote_and_ros_2_stop_it_and_so_does_a_signal(double, deploy, monke
     stops = dds.Link("lo", 7).writer("rt/e_stop", TYPES["Bool"])
     robot, program = double("go2"), deploy("go2", "--ros2")
     program.expect("passive")
-    time.sleep(0.2)
+    # A button counts only once the loop has seen it up, and this stop shows that the loop reads.
+    robot.press(SELECT)
+    program.expect("stopped from the remote")
     robot.press(L2, A)
     until(lambda: stiff(robot))
     robot.press(SELECT)

@@ -171,3 +171,23 @@ def test_a_robot_on_its_back_does_not_stand(bench):
     robot.wait(TICK)
     with pytest.raises(RefusedError, match="tilted by 180"):
         robot.runtime.stand()
+
+
+@pytest.mark.parametrize("name", ["quat", "gyro"])
+def test_a_sensor_that_drops_out_of_the_readings(running, name):
+    running.driver.changes = {name: None}
+    assert_latches(running, "stale", running.driver.changes.clear)
+
+
+def test_a_fall_hides_no_later_fault(bench, edited, caplog):
+    robot = bench(edited(), edited(task="get-up", guards_off=["tilt"], input_ranges={})).start()
+    robot.driver.changes = {"quat": rolled(np.pi)}
+    robot.wait(TICK)
+    assert robot.runtime.trip.guard == "tilt"
+    robot.driver.changes["no_such_field"] = 0
+    robot.wait(0.05)
+    del robot.driver.changes["no_such_field"]
+    robot.wait(TICK)
+    with pytest.raises(RefusedError, match="the guard exception"):
+        robot.runtime.choose("get-up")
+    assert caplog.text.count("the guard exception tripped") == 1

@@ -3,6 +3,7 @@
 import os
 import time
 
+import numpy as np
 import pytest
 
 from sdr_os_deploy.driver import Remote
@@ -39,12 +40,37 @@ def test_the_remote_stands_runs_steers_and_stops(bench):
         assert robot.damps
 
 
-def test_the_skill_run_is_told_from_the_request(bench, edited):
+def test_a_stick_that_is_held_while_it_gets_up_must_be_let_go(bench, edited):
+    robot = bench(edited(), edited(task="get-up", guards_off=["tilt"], input_ranges={}))
+    robot.driver.changes["joint_pos"] = np.array([0.0, 0.88, -1.5] * 4 + [0.5])
+    with remote(robot.runtime):
+        robot.runtime.choose("get-up")
+        hold(robot)
+        hold(robot, sticks=(1, 0, 0), seconds=2)
+        assert (robot.runtime.status.skills.skill, robot.runtime.status.commands) == ("walk", {})
+        hold(robot)
+        hold(robot, sticks=(1, 0, 0))
+        assert robot.runtime.status.commands
+
+
+def test_a_stick_that_is_held_while_it_is_told_to_stand_must_be_let_go(running):
+    with remote(running.runtime):
+        hold(running)
+        hold(running, "L2", "A", sticks=(1, 0, 0))
+        hold(running, "start", sticks=(1, 0, 0))
+        assert running.runtime.status.commands == {}
+        hold(running)
+        hold(running, sticks=(1, 0, 0))
+        assert running.runtime.status.commands
+
+
+def test_the_skill_run_is_told_from_the_request(bench, edited, caplog):
     robot = bench(edited(), edited(task="run")).start()
     with remote(robot.runtime):
         hold(robot)
         hold(robot, "start")
         assert robot.runtime.status.skills.mode == "walk"
+        assert "is called skill:run" in caplog.text
         hold(robot, "R1", "B")
         assert robot.runtime.status.skills.mode == "run"
 

@@ -112,7 +112,7 @@ def check_form(reading: Reading, driver: Driver) -> None:
         absent = values is None and not name.startswith("joint")
         if not absent and not (isinstance(values, np.ndarray) and values.shape == (size,)):
             raise RefusedError(f"the driver's {name} is not a NumPy array of {size} numbers.")
-    if trip := guards.not_numbers(reading):
+    if trip := guards.unsound(reading):
         raise RefusedError(f"{trip.cause}.", "Wait until the robot has started, and try again.")
 
 

@@ -42,11 +42,27 @@ class Trip:
         """Whether something went wrong, as against someone having asked."""
         return self.guard not in ("stop", "signal")
 
+    def outranks(self, earlier: "Trip") -> bool:
+        """The first fault is the one to tell, but getting up clears a fall without a reset."""
+        hides = earlier.guard == "tilt" and self.guard != "tilt"
+        return self.fault and (hides or not earlier.fault)
 
-def not_numbers(reading: Reading) -> Trip | None:
-    for name, values in {**vars(reading), **reading.sensors}.items():
-        if isinstance(values, np.ndarray) and not np.isfinite(values).all():
-            return Trip("non_finite", f"the robot's {name} is not a number")
+
+def arrays(reading: Reading) -> dict[str, Floats]:
+    """What it measured, by the name of the field or the sensor."""
+    named = {name: each for name, each in vars(reading).items() if isinstance(each, np.ndarray)}
+    return {**named, **reading.sensors}
+
+
+def unsound(reading: Reading, needed: Collection[str] = ()) -> Trip | None:
+    """Without one of `needed`, a policy would take the robot to be level and at rest."""
+    measured = arrays(reading)
+    for name in needed:
+        if name not in measured:
+            return Trip("stale", f"the robot's readings no longer hold its {name}")
+    if not np.isfinite(np.concatenate(list(measured.values()), axis=None)).all():
+        name = next(name for name, each in measured.items() if not np.isfinite(each).all())
+        return Trip("non_finite", f"the robot's {name} is not a number")
     if reading.quat is not None and not 0.8 < reading.quat @ reading.quat < 1.2:
         return Trip("non_finite", "the IMU's quaternion is not of unit length")
     return None

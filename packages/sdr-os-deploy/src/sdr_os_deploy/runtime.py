@@ -57,7 +57,9 @@ class Runtime:
         self._state: State = "passive"
         self._trip: Trip | None = None
         """While this is set, the state is damping whatever `_state` says."""
-        self._reading, self._unsound, self._seat = reading, guards.not_numbers(reading), Seat()
+        inputs = {name for x in skills.policies.values() for name in x.metadata["inputs_at_rest"]}
+        self._needed = sorted(guards.arrays(reading).keys() & {"quat", *inputs})
+        self._reading, self._unsound, self._seat = reading, guards.unsound(reading), Seat()
         self._read_at = self._ticked_at = self._sent_at = self._due = self._clock()
         self._ramp = Ramp(reading.joint_pos, reading.joint_pos, self._due)
         self._targets: Floats | None = None
@@ -71,6 +73,11 @@ class Runtime:
     @property
     def state(self) -> State:
         return "damping" if self._trip else self._state
+
+    @property
+    def takes_commands(self) -> bool:
+        """Whether a policy runs, which is neither getting up nor told to stand still."""
+        return self.state == "policy" and not self._halted and not self.skills.status.fallen
 
     @property
     def trip(self) -> Trip | None:
@@ -182,13 +189,14 @@ class Runtime:
     def latch(self, trip: Trip) -> None:
         with self._latching:
             before = self._trip
+            counts = before is None or trip.outranks(before)
             # Always a new object, so that a request which began earlier cannot clear it.
-            self._trip = replace(before if before and (before.fault or not trip.fault) else trip)
+            self._trip = replace(before if before and not counts else trip)
             self.faulted |= trip.fault
             self._seat.vacate()
-        if trip.fault and not (before and before.fault):
+        if counts and trip.fault:
             logger.error("damping: the guard %s tripped: %s.", trip.guard, trip.cause)
-        elif not before:
+        elif counts:
             logger.info("damping: %s.", trip.cause)
 
     def run(self) -> None:
@@ -292,7 +300,7 @@ class Runtime:
         return self._active.command("policy", targets, reading)
 
     def _take(self, reading: Reading, now: float) -> None:
-        self._unsound = guards.not_numbers(reading)
+        self._unsound = guards.unsound(reading, self._needed)
         if not self._unsound:
             self._reading, self._read_at = reading, now
         if reading.battery is not None and reading.battery < LOW_BATTERY and not self._warned:

@@ -49,7 +49,7 @@ def ask_at_terminal(driver: Driver, instruction: str) -> Answer | None:
     before = clock()
     while True:
         reading, now = checks.first_reading(driver, SILENCE), clock()
-        if trip := guards.not_numbers(reading):
+        if trip := guards.unsound(reading):
             raise DeployError(f"{trip.cause}.")
         if reading.gyro is not None:
             turned += reading.gyro * (now - before)

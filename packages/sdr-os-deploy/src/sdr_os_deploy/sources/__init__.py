@@ -25,6 +25,9 @@ def obey(runtime: Runtime, source: str, word: str) -> None:
     actions = (runtime.stand, runtime.start_policy, lambda: runtime.stop(source), runtime.reset)
     requests: dict[str, Callable[[], None]] = dict(zip(REQUESTS, actions, strict=True))
     try:
+        if word == "run" and word in runtime.skills.modes and runtime.takes_commands:
+            # To change gait here would make a second press of `start` a request for speed.
+            raise RefusedError("a policy is running.", f"The task `run` is called {SKILL}run.")
         if word in requests:
             requests[word]()
         elif word.removeprefix(SKILL) in runtime.skills.modes:

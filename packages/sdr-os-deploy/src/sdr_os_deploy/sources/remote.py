@@ -40,8 +40,8 @@ def remote(runtime: Runtime) -> Iterator[None]:
                     obey(runtime, NAME, word)
         before = buttons
         shares = [_beyond_dead_zone(stick) for stick in sticks]
-        # A stick that is held or stuck when the policy starts must be let go before it counts.
-        centred = runtime.state == "policy" and (centred or not any(shares))
+        # A stick that is held or stuck when the robot becomes ready must be let go to count.
+        centred = runtime.takes_commands and (centred or not any(shares))
         if centred:
             steer(runtime, NAME, shares, LASTS)
 
