@@ -91,9 +91,13 @@ def test_arm_stand_walk_and_stop_a_real_robot(visitor, link):
         assert visitor.evaluate("asked.at(-1)") == "arm_robot"
 
     with running(link) as runtime:
+        asked = []
+        runtime.observers.append(
+            lambda *_: asked.extend(runtime.status.commands.get("command", ()))
+        )
         visitor.reads("test-dog")
         visitor.click("go2")
-        for words in ("REAL ROBOT", "Passive", "Battery 83%", "47 °C", "FL calf"):
+        for words in ("REAL ROBOT", "Passive", "Battery 83%", "47 °C", "FL calf", "30%"):
             visitor.reads(words)
         visitor.take_the_controls()
         visitor.tap("Hold to arm", 1)
@@ -109,6 +113,7 @@ def test_arm_stand_walk_and_stop_a_real_robot(visitor, link):
         visitor.heard()
         visitor.tab.touch(1, *visitor.place("move", down=0.2))
         wait_for(lambda: runtime.driver.data.qpos[0] > 0.5)
+        assert 0 < max(asked) <= 0.3 * runtime.skills.input_ranges["command"][0][1] + 1e-6
         visitor.tap("Stop", 2)
         visitor.reads("Stopped from the console")
         assert runtime.state == "damping"

@@ -29,11 +29,16 @@ import { type Inputs, Tuning } from "./Tuning";
 type Stage = Schema["Stage"];
 type Props = { link: Link; runId?: string; stage: Stage; onRestart: () => void };
 
+/** A real robot starts slowly on every visit, whatever speed a simulation was left at. */
+const FIRST_REAL_SPEED = 0.3;
+
 export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
   const arming = useMemo(() => new Arming(), []);
   const inputs = useSignal<Inputs>({});
   const jumpHeight = useSignal<number>();
+  const realSpeed = useSignal(FIRST_REAL_SPEED);
+  const speed = stage.runtime?.real ? realSpeed : undefined;
   const onAsk = (mode: string) =>
     link.ask(mode, named(stage, mode)?.kind === "jump" ? jumpHeight.peek() : undefined);
   const onCommand = (command: Command) => {
@@ -61,7 +66,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
       if (arming.update(mayArm, controls.isEngaging(), performance.now()))
         link.operate("arm_robot");
       const mode = link.frame?.skills.mode ?? stage.task;
-      const steered = steer(stage, mode, intent, preferences.peek().speed);
+      const steered = steer(stage, mode, intent, speed?.peek() ?? preferences.peek().speed);
       link.drive({
         hold: intent.source !== null,
         velocity: steered.velocity,
@@ -122,7 +127,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
       </section>
       <aside>
         <SensorsAtRest names={stage.sensors_at_rest} />
-        <Tuning link={link} stage={stage} inputs={inputs} jumpHeight={jumpHeight} />
+        <Tuning link={link} stage={stage} inputs={inputs} jumpHeight={jumpHeight} speed={speed} />
         <Telemetry link={link} stage={stage} />
       </aside>
     </main>

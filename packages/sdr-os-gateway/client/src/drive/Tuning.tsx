@@ -13,10 +13,12 @@ type Props = {
   stage: Schema["Stage"];
   inputs: Signal<Inputs>;
   jumpHeight: Signal<number | undefined>;
+  /** In place of the speed that is remembered. */
+  speed?: Signal<number>;
 };
 
 /** The speed, a jump's height, and a slider for each element of the policy's further inputs. */
-export function Tuning({ link, stage, inputs, jumpHeight }: Props) {
+export function Tuning({ link, stage, inputs, jumpHeight, speed }: Props) {
   const heights = ofKind(stage, "jump")[0]?.jump_heights;
   const sliders = Object.entries(further(stage)).flatMap(([name, { ranges, rest }]) => {
     const obeyed = link.shown.value?.inputs[name] ?? rest;
@@ -48,7 +50,7 @@ export function Tuning({ link, stage, inputs, jumpHeight }: Props) {
   });
   return (
     <section>
-      {stage.velocity_range && <Preference name="speed" />}
+      {stage.velocity_range && <Preference name="speed" own={speed} />}
       {heights && <JumpHeight range={heights} height={jumpHeight} />}
       {sliders}
       {sliders.length > 0 && (

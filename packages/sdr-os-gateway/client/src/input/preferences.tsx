@@ -1,3 +1,4 @@
+import type { Signal } from "@preact/signals";
 import { Slider } from "../parts/Slider";
 import { stored } from "../stored";
 
@@ -17,8 +18,12 @@ function within(value: unknown, [lowest, highest]: readonly [number, number]) {
   return typeof value === "number" && value >= lowest && value <= highest ? value : undefined;
 }
 
-export function Preference({ name }: { name: keyof typeof LIMITS }) {
-  const change = (value: number) => prefer({ [name]: value });
-  const value = preferences.value[name];
+/** Given `own`, the slider sets that, and nothing is remembered. */
+export function Preference({ name, own }: { name: keyof typeof LIMITS; own?: Signal<number> }) {
+  const change = (value: number) => {
+    if (own) own.value = value;
+    else prefer({ [name]: value });
+  };
+  const value = own?.value ?? preferences.value[name];
   return <Slider label={LABELS[name]} range={LIMITS[name]} value={value} onChange={change} />;
 }
