@@ -169,6 +169,14 @@ def test_a_robot_that_lies_level_on_its_belly_can_get_up(robot):
     assert tasks(robot.spend(PATIENCE, knee=1.2)) == ["walk", "get-up"]
 
 
+@pytest.mark.parametrize("upright", [{"tilt": 0.45, "knee": 0.6}, {"swing": 0.9}])
+def test_a_robot_on_stairs_or_in_stride_is_not_dropped_to_get_up(robot, upright):
+    robot.skills.ask("get-up")
+    assert len(robot.spend(PATIENCE + 1, **upright)) == round((PATIENCE + 1) / DT)
+    assert (tasks(robot.calls), robot.skills.status.fallen) == (["walk"], False)
+    assert "did not stand still" in robot.skills.status.note
+
+
 def test_a_single_policy_drives_whatever_happens():
     assert len(Robot("walk").spend(1, FORWARD, tilt=3)) == 1 / DT
 

@@ -15,6 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 STANDING_TILT, STANDING_OFFSET = 0.2, 0.35
 """rad: of the base from level, and of any joint from the default pose."""
 FALLEN_TILT = 1.0
+SLUMPED_SECONDS = 3.0
+"""A robot is down, though it has not tipped over, once its joints have been further than
+`STANDING_OFFSET` from the default pose on average for this long. On stairs, only a few are."""
 STILL_DRIFT, STILL_GYRO, STILL_SECONDS = 0.06, 0.3, 0.3
 """Still is when no joint has moved that far, rad, nor the base turned that fast, for that long."""
 LIMP_DRIFT = 0.3
@@ -177,7 +180,7 @@ class Skills:
         """Start again, standing; or `lying` limp until it is asked to get up."""
         self._home = self._mode = self._first
         self._stillness, self._note = Stillness(self.dt), ""
-        self._height, self._waited = 0.0, 0.0
+        self._height = self._waited = self._slumped = 0.0
         self._hand_to(self._first)
         self._limp = self._fallen = lying
         self.commanded: dict[str, ArrayLike] = {}
@@ -251,9 +254,11 @@ class Skills:
         tilt = self._tilt(measured)
         if tilt > FALLEN_TILT and "tilt" not in self.guards_off:
             self._go_limp()
-        offset = np.abs(measured["joint_pos"] - self.metadata["default_joint_pos"]).max()
+        offsets = np.abs(measured["joint_pos"] - self.metadata["default_joint_pos"])
         still = self._stillness.still
-        stands = still and tilt < STANDING_TILT and offset < STANDING_OFFSET
+        stands = still and tilt < STANDING_TILT and offsets.max() < STANDING_OFFSET
+        is_slumped = self._mode == self.get_up and offsets.mean() > STANDING_OFFSET
+        self._slumped = self._slumped + self.dt if is_slumped else 0.0
         if self._limp:
             if self._mode == self.get_up:
                 self._wait_for(still, "lie still")
@@ -264,8 +269,7 @@ class Skills:
                 self._go_limp()
                 self._note = "It could not get up."
         elif self._wanted != self._skill:
-            if self._mode == self.get_up and self._waited > PATIENCE / 2 and not stands:
-                # It is down without having tipped over: on its belly, say.
+            if self.get_up and self._slumped > SLUMPED_SECONDS:
                 self._go_limp()
                 self._mode, self._waited = self.get_up, 0.0
             else:

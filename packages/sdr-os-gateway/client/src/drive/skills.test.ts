@@ -54,5 +54,14 @@ test("the sticks keep to the range of the mode", () => {
   expect(steer(STAGE, "run", intent, 1).velocity).toEqual([2.5, 0.5, 0]);
   expect(steer(STAGE, "sit", intent, 1)).toEqual({ velocity: [0, 0, 0], inputs: {} });
   // Forward is nose down, and left is a negative roll.
-  expect(steer(STAGE, "pose", intent, 0.5).inputs).toEqual({ pose: [0.2, -0.3, 0.4, 0] });
+  const leaning = steer(STAGE, "pose", { ...intent, lift: 0 }, 0.5);
+  expect(leaning.inputs).toEqual({ pose: [0.33, -0.3, 0.4, 0] });
+  const lying = steer(STAGE, "pose", { ...intent, axes: [0, 0, 0] }, 0.5);
+  expect(lying.inputs).toEqual({ pose: [0.2, 0, 0, 0] });
+});
+
+test("sticks in their corners ask for less than the ends of all four ranges", () => {
+  const { pose } = steer(STAGE, "pose", { source: "touch", axes: [1, -1, 1], lift: 1 }, 1).inputs;
+  const expected = [0.351, 0.212, 0.283, 0.212];
+  expect(pose).toEqual(expected.map((value) => expect.closeTo(value, 3)));
 });

@@ -31,7 +31,11 @@ export function toPose(
   lift: number,
   { ranges, rest }: { ranges: number[][]; rest: number[] },
 ): number[] {
-  return [lift, 0 - left, forward, turn].map((share, index) => {
+  const shares = [lift, 0 - left, forward, turn];
+  // Legs reach the ends of two ranges at once. Stretching for all four can topple the robot.
+  const excess = Math.max(1, Math.hypot(...shares) / Math.hypot(1, 1));
+  return shares.map((asked, index) => {
+    const share = asked / excess;
     const [lowest = 0, highest = 0] = ranges[index] ?? [];
     const middle = rest[index] ?? 0;
     return share < 0 ? along([lowest, middle], 1 + share) : along([middle, highest], share);
