@@ -77,6 +77,11 @@ def test_any_run_can_be_held_to_a_file_with_a_test_alone(cli, balance_run):
     assert sdr_os.evaluate(balance_run, test=Path("exam.py")).trace["joint_pos"].shape == (5, 2, 1)
 
 
+def test_a_built_in_task_s_sensor_is_fed_in_a_test_that_knows_nothing_of_it(cli, skill_runs):
+    Path("exam.py").write_text(HEAD + TEST)
+    assert cli("eval", skill_runs / "go2-stairs", "--test", "exam.py").status == 0
+
+
 def test_a_confirmation_never_repeats_the_cases_of_a_screen(cli):
     train(cli, BUILD, TEST)
     exams = [line.split() for line in Path("exams").read_text().splitlines()]

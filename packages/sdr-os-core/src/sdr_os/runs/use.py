@@ -21,7 +21,7 @@ from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt, file_sha256
 from sdr_os.tasks.machinery.editions import edition_of, registered
-from sdr_os.tasks.machinery.files import find_test
+from sdr_os.tasks.machinery.files import find_test, is_task_file
 from sdr_os.tasks.machinery.task import OWN_TEST
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,11 @@ def evaluate(
     else:
         task, builds = registered(metadata["task"], edition), False
     require_abilities(descriptor, task)
-    learnt = task.build(robot) if builds or (test is None and metadata.get("sensors")) else None
+    learnt = task.build(robot) if builds else None
+    is_in_file = bool(test and builds and is_task_file(fspath(test)))
+    if metadata.get("sensors") and not (is_in_file or folder.task_source.exists()):
+        # An installed task's sensors serve in any test, and run no code of the folder's.
+        learnt = registered(metadata["task"], edition).build(robot)
     bulk = None if engine else bulk_engine()
     examiner = Examiner(task, robot, descriptor, thread_count(), learnt=learnt, bulk=bulk)
     return examiner.run(controller, "test")
