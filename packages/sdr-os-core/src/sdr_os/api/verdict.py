@@ -52,10 +52,10 @@ class Exam:
     """A faster engine, for hurdles that take hundreds of trials; None to use `build_engine`."""
     fail_fast: bool = False
     """Only a pass is of use, so the test may end as soon as one of its checks has failed."""
-    recorded: list[tuple[Mapping[str, NDArray[Any]], Terrain | None]] = field(
+    _recorded: list[tuple[Mapping[str, NDArray[Any]], Terrain | None]] = field(
         default_factory=list, compare=False, repr=False
     )
-    """`run_trials` notes each batch's poses and ground here, for a verdict that does not."""
+    """Core's own: `run_trials` notes each batch's poses and ground here, for the replay."""
 
 
 @dataclass(frozen=True)

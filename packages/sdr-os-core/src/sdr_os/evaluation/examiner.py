@@ -56,7 +56,7 @@ class Examiner:
             fail_fast=self.fail_fast,
         )
         verdict = vetted(self.task.test(exam))
-        return verdict if stage == "screen" else with_replay(verdict, self.robot, exam.recorded)
+        return verdict if stage == "screen" else with_replay(verdict, self.robot, exam._recorded)
 
     def confirm(self, controller: Controller, seed: int, hopeful: bool = False) -> Verdict:
         """The test, and if that passes, its confirmation on cases drawn from `seed`.

@@ -108,7 +108,7 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
         if trials.until and trials.until(frame):
             break
     if poses:
-        exam.recorded.append((_stacked(poses), trials.terrain))
+        exam._recorded.append((_stacked(poses), trials.terrain))
     return _stacked(frames)
 
 
