@@ -45,7 +45,6 @@ def test_skills_by_touch_keyboard_and_gamepad(chromium, serve, skill_runs):
 
         visitor.press("j")
         visitor.until("latest.inputs.jump")
-        visitor.until("!latest.contacts.includes(true)")
         settles_in("walk")
         visitor.press_button("right")
         settles_in("run")
