@@ -70,7 +70,7 @@ def test_the_skill_run_is_told_from_the_request(bench, edited, caplog):
         hold(robot)
         hold(robot, "start")
         assert robot.runtime.status.skills.mode == "walk"
-        assert "is called skill:run" in caplog.text
+        assert "the word skill:run" in caplog.text
         hold(robot, "R1", "B")
         assert robot.runtime.status.skills.mode == "run"
 

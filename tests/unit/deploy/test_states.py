@@ -130,6 +130,8 @@ def test_after_a_fall_it_gets_up_only_when_asked(bench, edited):
     robot.driver.changes = ON_ITS_BACK | {"joint_pos": STANDING}
     robot.wait(1)
     assert robot.damps
+    with pytest.raises(RefusedError, match="Ask for `get-up`"):
+        robot.runtime.stand()
     robot.runtime.choose("get-up")
     robot.wait(1)
     assert (robot.runtime.status.skills.skill, robot.driver.sent[-1].state) == ("get-up", "policy")

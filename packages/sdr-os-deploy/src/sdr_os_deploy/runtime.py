@@ -361,9 +361,12 @@ class Runtime:
 
     def _require_fit(self, trip: Trip | None, off: Sequence[str] = ()) -> None:
         if trip and trip.fault:
+            get_up = trip.guard == "tilt" and self.skills.get_up
             raise RefusedError(
                 f"the guard {trip.guard} has tripped: {trip.cause}.",
-                "See to the cause, and then ask for `reset`.",
+                f"Ask for `{get_up}`, or set it upright and ask for `reset`."
+                if get_up
+                else "See to the cause, and then ask for `reset`.",
             )
         if unfit := self._unfit(off):
             get_up = unfit.guard == "tilt" and self.skills.get_up

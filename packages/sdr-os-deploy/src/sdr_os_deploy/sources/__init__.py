@@ -27,7 +27,8 @@ def obey(runtime: Runtime, source: str, word: str) -> None:
     try:
         if word == "run" and word in runtime.skills.modes and runtime.takes_commands:
             # To change gait here would make a second press of `start` a request for speed.
-            raise RefusedError("a policy is running.", f"The task `run` is called {SKILL}run.")
+            fix = f"For the task `run`, use its key, its button or the word {SKILL}run."
+            raise RefusedError("a policy is running.", fix)
         if word in requests:
             requests[word]()
         elif word.removeprefix(SKILL) in runtime.skills.modes:
