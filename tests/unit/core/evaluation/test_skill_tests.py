@@ -109,6 +109,7 @@ def test_care_measures_impact_time_at_the_limit_and_only_fast_motion():
     times = np.arange(200)[:, None, None] * 0.02
     recording = {
         "base_vel": (times >= 1) * np.array([[0, 0, 3 * 9.81 * 0.02], [0, 0, 0]]),
+        "joint_vel": np.zeros((200, 2, 12)),
         "torque": (times < 0.99) * np.c_[[-1.0, 0.9]] * GO2.per_joint("effort_limit"),
         "targets": np.cos(2 * np.pi * (times + 0.01) * np.c_[[20, 2]]) * np.full(12, 0.1),
     }
@@ -116,6 +117,10 @@ def test_care_measures_impact_time_at_the_limit_and_only_fast_motion():
     assert measures["impact"].values == pytest.approx([3, 0])
     assert measures["time at the torque limit"].values == pytest.approx([25, 0])
     assert measures["jitter"].values == pytest.approx([0.1 / 2**0.5, 0], abs=1e-3)
+    recording["targets"][..., 1:], recording["joint_vel"][...] = 0, 0.9 * 30
+    measures = skill_test.care(exam(Altered("jump")), recording)
+    assert measures["worst joint's jitter"].values == pytest.approx([0.1 / 2**0.5, 0], abs=1e-3)
+    assert measures["time at the torque limit"].values == pytest.approx([25, 25])
 
 
 def test_fallen_robots_lie_still_on_every_side():

@@ -98,7 +98,7 @@ def test_only_the_first_update_is_plain_adams():
     assert [plain == turned for plain, turned in zip(*digests, strict=True)] == [True, False]
 
 
-def test_gradients_that_are_not_numbers_leave_the_axes_alone():
+def test_gradients_that_are_unsound_leave_the_axes_alone():
     setup = rig_of()
     networks = setup.new_networks()
     rollout = Collector(setup.environment, networks, setup.plan.settings.training.horizon).collect(

@@ -19,7 +19,7 @@ from sdr_os.tasks import (
 )
 from sdr_os.tasks.builtin import skill
 
-FALLS, FALLS_SEED = 256, 2**32
+FALLS, FALLS_SEED = 384, 2**32
 """No test has that seed."""
 
 

@@ -1,9 +1,11 @@
 """The pose test: from standing to one pose, on to another, and back. Figures are a Go2's."""
 
+from itertools import product
+
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Exam, InputError, Robot, Verdict
+from sdr_os.api import Check, Exam, Robot, Verdict
 from sdr_os.tasks import (
     SENSOR_NOISE,
     Proportions,
@@ -16,7 +18,7 @@ from sdr_os.tasks import (
     standing_pose,
 )
 from sdr_os.tasks.builtin import skill_test as skill
-from sdr_os.tasks.builtin.pose import HEIGHTS, PITCH, ROLL, YAW
+from sdr_os.tasks.builtin.pose import ranges, require_reach
 from sdr_os.tasks.builtin.skill_test import Measure
 
 POSES, SECONDS, SETTLING = 2, 2.0, 1.5
@@ -32,6 +34,7 @@ ADVICE = {
 
 
 def pose_test(exam: Exam) -> Verdict:
+    require_reach(exam.robot)
     robot, leg, (count, failures) = (
         exam.robot,
         Proportions.of(exam.robot).leg,
@@ -65,7 +68,7 @@ def pose_test(exam: Exam) -> Verdict:
     for index, name in enumerate(PARTS):
         trace |= {name: held[..., index], f"{name} asked": wanted[..., index]}
     return Verdict(
-        tuple(skill.all_but(failures, "two poses", measures)),
+        (*skill.all_but(failures, "two poses", measures), *overreach(exam)),
         trace,
         charts={title: [name, f"{name} asked"] for name, title in PARTS.items()},
         figures=skill.wear(robot, measures, trace),
@@ -76,19 +79,26 @@ def pose_test(exam: Exam) -> Verdict:
 
 def draw_poses(robot: Robot, count: int, seed: int) -> NDArray[np.float64]:
     """(count, 4) that the legs can reach. A part is often at an end of its range."""
-    shares = np.random.default_rng(seed).uniform(-0.1, 1.1, (8 * count, 4)).clip(0, 1)
-    low, high = np.transpose(
-        [np.multiply(HEIGHTS, robot.height), (-ROLL, ROLL), (-PITCH, PITCH), (-YAW, YAW)]
-    )
+    random, (low, high) = np.random.default_rng(seed), np.transpose(ranges(robot))
     reachable = np.empty((0, 4))
-    for poses in np.split(low + shares * (high - low), 8):
+    while len(reachable) < count:
+        poses = low + random.uniform(-0.1, 1.1, (count, 4)).clip(0, 1) * (high - low)
         reachable = np.vstack([reachable, poses[can_reach(robot, poses)]])
-        if len(reachable) >= count:
-            return reachable[:count]
-    raise InputError(
-        f"{robot.name} cannot pose: its legs reach only {len(reachable)} of {8 * count} poses.",
-        "Check the joints' limits and the standing pose in its robot.toml.",
+    return reachable[:count]
+
+
+def overreach(exam: Exam) -> list[Check]:
+    """At every corner of the range, most of which the legs cannot reach, it stays on its feet."""
+    corners = np.array([*product(*ranges(exam.robot))])
+    trials = Trials(
+        seconds=2 * SECONDS,
+        start=standing_pose(exam.robot, len(corners)),
+        dynamics=skill.conditions(exam, len(corners)),
+        commands={"pose": corners},
+        noise=SENSOR_NOISE,
     )
+    toppled = skill.tilt(run_trials(exam, trials)).max(axis=0) > skill.TOPPLED
+    return [Check("robots that tip over", "out of reach", int(toppled.sum()), 0)]
 
 
 def pose_of(recording: Recording) -> NDArray[np.float64]:

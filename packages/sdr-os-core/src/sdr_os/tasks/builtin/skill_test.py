@@ -21,7 +21,7 @@ MOST_IMPACT = 5.0
 """The base's acceleration over a control step, g. A dead stop after a fall of 5 cm gives this."""
 AT_LIMIT, MOST_AT_LIMIT = 0.95, 10.0
 """From which share of its torque a motor is at its limit; and for what share of a trial, %."""
-FAST, MOST_JITTER = 10.0, 0.05
+FAST, MOST_JITTER, MOST_JOINT_JITTER = 10.0, 0.05, 0.08
 """Jitter is the root mean square of what the targets do above this many Hz, rad."""
 MOST_TILT, LEAST_HEIGHT, MOST_OFFSET, MOST_SPEED = 0.15, 0.85, 0.3, 0.1
 """Of a robot that stands still: rad, a share of the standing height, rad at any joint, m/s."""
@@ -31,6 +31,7 @@ CARE_ADVICE = {
     "impact": "It lands or slams too hard. Try a more negative `rewards.impact`.",
     "time at the torque limit": "Try a more negative `rewards.overload`, and check `effort_limit`.",
     "jitter": "The targets shake. Try a more negative `rewards.jerk`.",
+    "worst joint's jitter": "One target shakes. Try a more negative `rewards.jerk`.",
 }
 
 
@@ -84,15 +85,21 @@ def care(exam: Exam, recording: Recording) -> dict[str, Measure]:
     """What a robot would not survive for long."""
     robot, dt, targets = exam.robot, control_dt(exam), recording["targets"]
     impact = np.linalg.norm(np.diff(recording["base_vel"], axis=0), axis=2) / (9.81 * dt)
-    at_limit = np.abs(recording["torque"]) >= AT_LIMIT * robot.per_joint("effort_limit")
+    # A motor that drives has less torque from half of its top speed on.
+    speed = (
+        np.sign(recording["torque"]) * recording["joint_vel"] / robot.per_joint("velocity_limit")
+    )
+    most = robot.per_joint("effort_limit") * np.clip(2 - 2 * speed, 0, 1)
+    at_limit = np.abs(recording["torque"]) >= AT_LIMIT * most
     # Played forwards and then backwards, the targets have no jump where they repeat.
     spectrum = np.fft.rfft(np.concatenate([targets, targets[::-1]]), axis=0)
     spectrum[np.fft.rfftfreq(2 * len(targets), dt) < FAST] = 0
-    jitter = np.fft.irfft(spectrum, axis=0).std(axis=(0, 2))
+    jitter = np.fft.irfft(spectrum, axis=0).std(axis=0)
     return {
         "impact": Measure(impact.max(axis=0), MOST_IMPACT, "g"),
         "time at the torque limit": Measure(100 * at_limit.mean(0).max(1), MOST_AT_LIMIT, "%"),
-        "jitter": Measure(jitter, MOST_JITTER, "rad"),
+        "jitter": Measure(np.sqrt(np.mean(jitter**2, axis=1)), MOST_JITTER, "rad"),
+        "worst joint's jitter": Measure(jitter.max(axis=1), MOST_JOINT_JITTER, "rad"),
     }
 
 

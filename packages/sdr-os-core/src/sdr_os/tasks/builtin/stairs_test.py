@@ -23,19 +23,20 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.basic_test import command_range, motion
 from sdr_os.tasks.builtin.skill_test import Measure
 
-TRIALS, FAILURES, SCREEN_FAILURES = 40, 4, 1
+TRIALS, FAILURES, SCREEN_FAILURES = 40, 4, 2
 STEPS, TREADS = 5, (4, 5)
 LANDING, LANE, LENGTH = 14, 48, 200
 """These and the treads are in cells of 7.5 cm."""
 SPEED, TIME_ALLOWED = 0.5, 1.5
 """m/s; and the time for a crossing, as a multiple of what it takes at that speed."""
+PAUSE = 2.5
 ON_THE_LEVEL = ((0.3, 0, 0), (0.7, 0, 0), (-0.3, 0, 0), (0, 0.25, 0), (0, 0, 0.8), (0.4, 0, -0.5))
 WALKING, SETTLING, STOPPING = 4.0, 1.5, 2.5
 MOST_LINEAR_ERROR, MOST_TURN_ERROR = 0.1, 0.15
 ADVICE = {
     "time to cross": "The feet may catch on the steps. Raise `training.budget`, or try a more "
     "negative `rewards.step_over`.",
-    "falls": "Try a more negative `rewards.failure` or `rewards.belly`.",
+    "falls": "Try a more negative `rewards.failure`.",
     **skill.CARE_ADVICE,
 }
 
@@ -59,13 +60,17 @@ def cross_flights(exam: Exam) -> Verdict:
     start.base_pos[:, 1] = centres + random.uniform(-0.5, 0.5, count) * size.length
     start.base_quat[:, 0], start.base_quat[:, 3] = np.cos(askew / 2), np.sin(askew / 2)
     speed = SPEED * size.speed
-    allowed = TIME_ALLOWED * (finish.max() + size.leg) / speed
+    allowed = TIME_ALLOWED * (finish.max() + size.leg) / speed + PAUSE
+    # Half of the robots are told to stop somewhere on the way, as when a link is lost.
+    pauses = np.where(np.arange(count) < count / 2, random.uniform(0.2, 0.9, count), np.inf)
+    pauses *= finish / speed
 
-    def steer(_time: float, frame: Recording) -> dict[str, NDArray[np.float64]]:
+    def steer(time: float, frame: Recording) -> dict[str, NDArray[np.float64]]:
         off_course = (frame["base_pos"][:, 1] - start.base_pos[:, 1]) / size.length
         turn = -2 * (heading(frame["base_quat"]) + 0.5 * off_course)
         command = np.stack([np.full(count, speed), np.zeros(count), turn], axis=1)
-        return {"command": command.clip(*command_range(exam))}
+        goes = (time < pauses) | (time > pauses + PAUSE)
+        return {"command": command.clip(*command_range(exam)) * goes[:, None]}
 
     trials = Trials(
         seconds=allowed + 0.5,
@@ -122,5 +127,6 @@ def walk_on_the_level(exam: Exam) -> list[Check]:
         "time to stop": Measure(
             (skill.settling_time(exam, trace) - WALKING).clip(0), STOPPING, "s"
         ),
+        **skill.care(exam, trace),
     }
     return skill.all_but(0, "level", measures)

@@ -6,7 +6,7 @@ from sdr_os.api import Robot
 from sdr_os.robots.guesses import GRAVITY
 from sdr_os.tasks.machinery.legs import Legs
 
-CROUCH, STRETCH, SLICES = 0.4, 1.5, 30
+CROUCH, STRETCH, SLICES = 0.55, 1.15, 30
 """The push starts and ends at these shares of the standing height, or where the legs do."""
 
 
