@@ -1,5 +1,6 @@
 """The task `pose`: hold a height, roll, pitch and yaw, with the feet in place."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -84,6 +85,15 @@ def ranges(robot: Robot) -> tuple[tuple[float, float], ...]:
     return (low * robot.height, high * robot.height), (-ROLL, ROLL), (-PITCH, PITCH), (-YAW, YAW)
 
 
+def draw(state: State) -> Array:
+    """Often a corner of the range, where a robot tips over unless it has been there before."""
+    xp, kind, (low, high) = state.xp, state.uniform(1), np.transpose(ranges(state.robot))
+    share = xp.clip(state.uniform(4, -1, 1) * xp.where(kind < 0.15, 8.0, 1.2), -1.0, 1.0)
+    anywhere = state.constant((high + low) / 2) + share * state.constant((high - low) / 2)
+    is_at_rest = (kind > 0.9) | ((kind > 0.6) & (state.uniform(4) < 0.5))
+    return xp.where(is_at_rest, state.constant([state.robot.height, 0.0, 0.0, 0.0]), anywhere)
+
+
 def require_reach(robot: Robot) -> None:
     lowest, highest = np.transpose(ranges(robot))
     share = can_reach(robot, np.random.default_rng(0).uniform(lowest, highest, (200, 4))).mean()
@@ -105,8 +115,7 @@ def pose(robot: Robot) -> Task:
         ranges=ranges(robot),
         rest=(robot.height, 0.0, 0.0, 0.0),
         mirror_signs=(1, -1, 1, -1),
-        part_at_rest=0.2,
-        bold=0.4,
+        draw=draw,
         seconds=1.5,
         ramp_seconds=0.5,
     )
@@ -122,14 +131,14 @@ def pose(robot: Robot) -> Task:
             "feet_down": Reward(skill.feet_down, 3.0),
             "slip": Reward(terms.slip, -3.5 / Proportions.of(robot).leg),
             "stray": Reward(stray, -12.0),
-            "sway": Reward(sway, -200.0, stance=feet.T),
-            "failure": Reward(terms.failure, -200.0),
+            "sway": Reward(sway, -80.0, stance=feet.T),
+            "failure": Reward(terms.failure, -30.0),
             "overload": Reward(terms.overload, -0.5),
             "action_change": Reward(terms.action_change, -0.05),
             "jerk": Reward(terms.jerk, -0.02),
         },
         terminations={"fallen": skill.toppled},
-        randomisation=skill.imperfect(robot),
+        randomisation=replace(skill.imperfect(robot), start_joints=0.2),
         actions=Actions(scale=0.4),
         smoothing=0.7,
         collisions="all",
@@ -139,6 +148,7 @@ def pose(robot: Robot) -> Task:
             **skill.DEFAULTS,
             "ppo.gamma": 0.95,
             "ppo.entropy": 0.006,
+            "ppo.anneal_after": 250,
             "network.initial_std": 0.5,
         },
     )

@@ -152,5 +152,5 @@ def trial_count(exam: Exam) -> tuple[int, int]:
     A screen's are cheap. So it has more and lets fewer fail, and a pass is seldom luck.
     """
     return (
-        (SCREEN_TRIALS, SCREEN_TRIALS // 50) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
+        (SCREEN_TRIALS, SCREEN_TRIALS // 32) if exam.stage == "screen" else (TRIALS, TRIALS // 20)
     )
