@@ -1,6 +1,5 @@
 """The task `pose`: hold a height, roll, pitch and yaw, with the feet in place."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -138,7 +137,7 @@ def pose(robot: Robot) -> Task:
             "jerk": Reward(terms.jerk, -0.02),
         },
         terminations={"fallen": skill.toppled},
-        randomisation=replace(skill.imperfect(robot), start_joints=0.2),
+        randomisation=skill.imperfect(robot),
         actions=Actions(scale=0.4),
         smoothing=0.7,
         collisions="all",

@@ -63,7 +63,7 @@ def imperfect(robot: Robot) -> Randomisation:
         gyro_bias=(-0.03, 0.03),
         imu_tilt=(-0.015, 0.015),
         noise=SENSOR_NOISE,
-        start_joints=0.3,
+        start_joints=0.2,
     )
 
 
