@@ -42,7 +42,13 @@ def recording(runtime: Runtime, path: Path) -> Iterator[None]:
         command = [sys.executable, "-m", "sdr_os_deploy.log.writer"]
         # Ctrl-C does not reach another session, and `-m` would import from the user's folder.
         writer = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=file, cwd="/", start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=file,
+            cwd="/",
+            start_new_session=True,
+            # Otherwise glibc keeps the chunks' buffers on the heap, which then grows in steps.
+            env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"},
         )
     assert writer.stdin
     recorder = Recorder(runtime, writer.stdin.fileno())
