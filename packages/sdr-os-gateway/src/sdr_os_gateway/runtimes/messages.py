@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from sdr_os_deploy.driver import State
-from sdr_os_gateway.teleop.messages import SkillState
+from sdr_os_gateway.teleop.messages import Condition, SkillState
 from sdr_os_gateway.wire import Incoming
 
 Span = tuple[float, float]
@@ -39,9 +38,7 @@ class Introduction(FromRuntime):
     policies: list[Outline] = Field(min_length=1)
 
 
-class Report(FromRuntime):
-    """The rest is as in `RuntimeState`."""
-
+class Report(FromRuntime, Condition):
     type: Literal["report"]
     time: float
     """On the runtime's clock. Answers echo it, so that the runtime can tell which are late."""
@@ -52,13 +49,3 @@ class Report(FromRuntime):
     base_quat: tuple[Annotated[float, Field(ge=-2, le=2)], ...] | None = Field(
         min_length=4, max_length=4
     )
-    state: State
-    standing: bool
-    guard: str | None
-    cause: str
-    refusal: str
-    source: str | None
-    reading_age: float
-    battery: float | None
-    temperatures: dict[str, float]
-    joint_pos: dict[str, float]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field, RootModel
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from sdr_os_deploy.driver import State
 from sdr_os_gateway.refusals import Problem
@@ -134,8 +134,10 @@ class SkillState(Outgoing):
     """Why the last request came to nothing, if it did."""
 
 
-class RuntimeState(Outgoing):
-    """Of a robot that `sdr-os-deploy` runs."""
+class Condition(BaseModel):
+    """What a runtime reports of its robot, and the gateway passes on unchanged."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     state: State
     standing: bool
@@ -155,6 +157,11 @@ class RuntimeState(Outgoing):
     temperatures: dict[str, float]
     """Of the motors, °C."""
     joint_pos: dict[str, float]
+
+
+class RuntimeState(Outgoing, Condition):
+    """Of a robot that `sdr-os-deploy` runs."""
+
     tilt: tuple[float, float] | None
     """Roll and pitch, rad."""
 
