@@ -15,7 +15,10 @@ from sdr_os.tasks.machinery.files import is_task_file
 from sdr_os.training.plan import Plan, make_plan
 from sdr_os_bench.cases import Case
 
-CHOICES = {"task", "robot", "robot_file", "backend", "device", "fake_device", "engine", "learner"}
+CHOICES = {
+    "task", "robot", "robot_file", "motion", "fps", "backend", "device", "fake_device", "engine",
+    "learner",
+}  # fmt: skip
 """The other settings' defaults follow from these."""
 SIZES = {
     "envs": "training.envs",
@@ -68,14 +71,14 @@ def describe(kind: type[Case], plan: Plan) -> dict[str, Any]:
 
 
 def own_files(plan: Plan) -> dict[str, Path]:
-    """Those that a task or a robot is read from, unless it is a registered one."""
+    """Those that a task, a robot or a clip is read from, unless it is a registered one."""
     task, robot = plan.settings.task, plan.settings.robot
     files = {"task": Path(task)} if is_task_file(task) else {}
     if robot and robot not in installed().robots:
         path = Path(robot).expanduser()
         files["robot"] = path / "robot.toml" if path.is_dir() else path
         files["model"] = plan.task.robot.model
-    return files
+    return files | ({"motion": plan.clip.path} if plan.clip else {})
 
 
 def _by_name(settings: Settings) -> dict[str, Any]:

@@ -34,8 +34,8 @@ class RobotDescriptor(Descriptor):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskDescriptor(Descriptor):
-    build: Callable[[Robot], Any]
-    """Gives a `sdr_os.tasks.Task`."""
+    build: Callable[..., Any]
+    """Gets the `Robot`, and gives a `sdr_os.tasks.Task`."""
     test: Callable[[Exam], Verdict]
     """The test of success. It gets the exported policy."""
     robot: str
@@ -47,6 +47,8 @@ class TaskDescriptor(Descriptor):
     """What else the task and its test ask of an engine."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Settings that suit this task, by dotted name."""
+    takes_motion: bool = False
+    """Whether it needs `--motion`. `build` then gets that clip too, as a `sdr_os.tasks.Motion`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,9 @@ def check(
     skip_missing_meshes: Annotated[
         bool, typer.Option("--skip-missing-meshes", help="Go on without missing collision meshes.")
     ] = False,
+    all_joints: Annotated[
+        bool, typer.Option("--all-joints", help="Drive a legged robot's waist and arms too.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Drop a robot, say whether it stands, and list each repair and doubt."""
@@ -36,7 +39,9 @@ def check(
     if write:
         _check_free(write)
     with stdout_reserved():
-        options = RobotFileSettings(xacro=xacro, skip_missing_meshes=skip_missing_meshes)
+        options = RobotFileSettings(
+            xacro=xacro, skip_missing_meshes=skip_missing_meshes, all_joints=all_joints
+        )
         found, notes = open_robot(robot, options)
         imu_quat(found)
         landing = drop_test(found)

@@ -10,7 +10,15 @@ from typer import Argument, Option
 
 from sdr_os.cli import output
 from sdr_os.cli.runs import print_comparison
-from sdr_os.cli.train import BackendOption, ConfigOption, EngineOption, LearnerOption, RobotOption
+from sdr_os.cli.train import (
+    BackendOption,
+    ConfigOption,
+    EngineOption,
+    FpsOption,
+    LearnerOption,
+    MotionOption,
+    RobotOption,
+)
 from sdr_os.config import sources
 from sdr_os.errors import InputError, RunError
 
@@ -42,6 +50,8 @@ def sweep(
         int | None, Option(metavar="N", help="Run each this many steps, pass or not.")
     ] = None,
     robot: RobotOption = None,
+    motion: MotionOption = None,
+    fps: FpsOption = None,
     backend: BackendOption = None,
     engine: EngineOption = None,
     learner: LearnerOption = None,
@@ -55,9 +65,11 @@ def sweep(
     if ray and devices:
         raise InputError("--devices cannot go with --ray, which shares out the GPUs itself.")
     flags = {"task": task, "robot": robot, "backend": backend, "engine": engine}
+    clip = {"motion": motion and str(motion), "fps": fps}
     layers = [
         from_config(config),
         sources.from_environment(),
+        sources.from_mapping(clip, "argument"),
         sources.from_mapping(flags | {"learner": learner, "training.steps": steps}, "argument"),
     ]
     with output.stdout_reserved():

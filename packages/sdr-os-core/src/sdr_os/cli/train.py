@@ -35,6 +35,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 RobotOption = Annotated[str | None, Option(metavar="NAME|FILE", help="Default: the task's own.")]
+MotionOption = Annotated[Path | None, Option(metavar="FILE.csv", help="The clip to follow.")]
+FpsOption = Annotated[
+    float | None, Option(metavar="N", help="The clip's frames a second. Default: 30.")
+]
 BackendOption = Annotated[str | None, Option(metavar="NAME", help="Default: the best available.")]
 DeviceOption = Annotated[int | None, Option(metavar="N", help="Which of the backend's devices.")]
 EngineOption = Annotated[str | None, Option(metavar="NAME", help="The physics engine.")]
@@ -52,6 +56,8 @@ SkipMeshesFlag = Annotated[
 def train(
     task: Annotated[str | None, Argument(metavar="TASK|FILE.py", help="What to learn.")] = None,
     robot: RobotOption = None,
+    motion: MotionOption = None,
+    fps: FpsOption = None,
     backend: BackendOption = None,
     device: DeviceOption = None,
     engine: EngineOption = None,
@@ -84,6 +90,7 @@ def train(
     flags: dict[str, Any] = {
         "task": task, "robot": robot, "backend": backend, "device": device, "engine": engine,
         "learner": learner, "seed": seed, "init_from": init_from,
+        "motion": motion and str(motion), "fps": fps,
     }  # fmt: skip
     if resume and (folder or config):
         raise InputError("--resume takes neither --out nor --config: the run has its own.")

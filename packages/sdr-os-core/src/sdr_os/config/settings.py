@@ -8,6 +8,7 @@ from sdr_os.config.randomisation import RandomisationSettings
 from sdr_os.config.section import Section as Section
 
 TASK_EDITION = 2
+SLOWEST_FPS, USUAL_FPS, FASTEST_FPS = 5.0, 30.0, 1000.0
 
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=8192)], ...], Field(min_length=1)]
 Span = tuple[Annotated[float, Field(le=0)], Annotated[float, Field(ge=0)]]
@@ -79,6 +80,8 @@ class RobotFileSettings(Section):
     """Expand a xacro file. That runs the Python expressions in it."""
     skip_missing_meshes: bool = False
     """Go on without collision meshes that cannot be found."""
+    all_joints: bool | None = None
+    """Drive a legged robot's waist and arms too. By default, only if a motion moves them."""
 
 
 class Settings(Section):
@@ -88,6 +91,10 @@ class Settings(Section):
     """In edition 1, `walk` and `walk-rough` mean the tasks that now end in `-basic`."""
     robot: str | None = None
     """A robot's name or file. By default, the task's own."""
+    motion: str | None = None
+    """A clip's CSV file, for a task that follows one."""
+    fps: float | None = Field(default=None, ge=SLOWEST_FPS, le=FASTEST_FPS)
+    """The clip's frames a second, which its file does not say. By default, 30."""
     backend: str = "auto"
     """The device to train on; `auto` takes the best one available."""
     device: int = Field(default=0, ge=0)

@@ -15,6 +15,8 @@ from sdr_os.files import check_version, read_toml
 
 FORMAT_VERSION = 1
 PREFIX = "SDR_OS_"
+ALWAYS_PATHS = ("init_from", "motion")
+"""Unlike a task and a robot, these are never a name."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ def from_file(path: Path) -> Layer:
     check_version(path, document, FORMAT_VERSION)
     document.pop("format_version", None)
     # Paths count from the file's own folder, so that a run folder can be moved.
-    for key in ("task", "robot", "init_from"):
+    for key in ("task", "robot", "init_from", "motion"):
         value = document.get(key)
-        is_path = isinstance(value, str) and (key == "init_from" or Path(value).suffix)
+        is_path = isinstance(value, str) and (key in ALWAYS_PATHS or Path(value).suffix)
         if is_path and (path.parent / str(value)).exists():
             document[key] = str(path.parent / str(value))
     return from_mapping(document, str(path))

@@ -14,6 +14,7 @@ def register_robots() -> Iterator[RobotDescriptor]:
     summaries = {
         "go2": "Unitree Go2: a 15 kg quadruped with 12 joints",
         "g1": "Unitree G1: a 32 kg humanoid, with the 12 joints of its legs",
+        "so101": "The Robot Studio SO-101: a 0.6 kg arm with 5 joints and a gripper",
         "cartpole": "A pole hinged on a driven cart",
     }
     for name, summary in summaries.items():
@@ -75,6 +76,15 @@ def register_tasks() -> Iterator[TaskDescriptor]:
             thread_safe=True,
             needs_terrain=name == "stairs",
         )
+    yield TaskDescriptor(
+        name="track",
+        summary="Follow a motion clip, such as a dance, and then stand",
+        robot="g1-29",
+        build=lazy("sdr_os.tasks:track"),
+        test=lazy("sdr_os.tasks.builtin.track_test:track_test"),
+        thread_safe=True,
+        takes_motion=True,
+    )
     yield TaskDescriptor(
         name="balance",
         summary="Keep a pole upright; solved in seconds, for trying an installation",

@@ -5,7 +5,7 @@ and times with the square root of leg length.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.robots.proportions import GO2_LEG_LENGTH
@@ -24,6 +24,8 @@ class Build:
     mass: float
     leg_length: float
     legs: int
+    share: float = 1.0
+    """Of a leg's torques, for a joint with a smaller motor."""
 
     @property
     def biped(self) -> bool:
@@ -33,7 +35,7 @@ class Build:
     def torque(self) -> float:
         """Factor on a Go2's torques."""
         share = 1.6 if self.biped else 4 / max(self.legs, 4)
-        return share * self.mass * self.leg_length / (GO2_MASS * GO2_LEG_LENGTH)
+        return self.share * share * self.mass * self.leg_length / (GO2_MASS * GO2_LEG_LENGTH)
 
     @property
     def time(self) -> float:
@@ -80,6 +82,17 @@ def kp(build: Build, holds_balance: bool, gearing: float = 1.0) -> float:
     if holds_balance:
         return 1.25 * build.leverage
     return 25.0 * build.torque * max(smallness(build), min(3.0, math.sqrt(gearing)))
+
+
+def upper_body(build: Build, effort: float) -> Build:
+    """For a joint of the waist or an arm, whose rotor and friction go by its motor's torque."""
+    share = effort / effort_limit(build) if is_real_effort(build, effort) else 1.0
+    return replace(build, share=min(1.0, share))
+
+
+def upper_kp(build: Build, load: float) -> float:
+    """It sags by 1/8 rad under `load`, N m, unless its motor is too weak or strong for that."""
+    return min(max(8 * load, 1.5 * effort_limit(build)), 4 * effort_limit(build))
 
 
 def smallness(build: Build) -> float:

@@ -13,9 +13,17 @@ from sdr_os.robots.storage import read_robot
 logger = logging.getLogger(__name__)
 
 
-def find_robot(name: str, options: RobotFileSettings | None = None) -> Robot:
-    """A registered robot, or one from a `robot.toml`, a URDF, an MJCF or a xacro file."""
-    robot, notes = open_robot(name, options or RobotFileSettings())
+def find_robot(
+    name: str, options: RobotFileSettings | None = None, moved: int | None = None
+) -> Robot:
+    """A registered robot, or one from a `robot.toml`, a URDF, an MJCF or a xacro file.
+
+    If a clip has `moved` joints, and those are more than its legs', an import drives all of them.
+    """
+    options = options or RobotFileSettings()
+    robot, notes = open_robot(name, options)
+    if robot.held and options.all_joints is None and (moved or 0) > len(robot.joints):
+        robot, notes = open_robot(name, options.model_copy(update={"all_joints": True}))
     for warning in notes.warnings:
         logger.warning("%s", warning)
     if notes.repairs:

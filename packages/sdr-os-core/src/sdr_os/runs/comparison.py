@@ -19,9 +19,11 @@ from sdr_os.plugins.registry import installed
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.listing import find_runs
+from sdr_os.runs.motions import stored_clip, stored_motion
 from sdr_os.runs.receipt import Receipt, file_sha256
 from sdr_os.tasks.machinery.editions import KEY as EDITION
 from sdr_os.tasks.machinery.editions import edition_of, registered
+from sdr_os.tasks.machinery.files import build_task
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +66,7 @@ class Run:
         with suppress(InputError):
             robot = read_robot(self.folder.robot)
             descriptor = registered(str(self.settings.get("task")), self.edition)
-            task = descriptor.build(robot)
+            task = build_task(descriptor, robot, stored_motion(self.folder, robot))
             weights = {name: reward.weight for name, reward in task.rewards.items()}
             layers = [Settings().model_dump(), descriptor.defaults, task.defaults]
             layers.append({"randomisation": task.randomisation.as_settings().model_dump()})
@@ -196,6 +198,8 @@ def read_run(folder: RunFolder) -> Run:
     for key, copy in (("task", folder.task_source), ("init_from", folder.initial_policy)):
         if settings.get(key) == copy.name and copy.is_file():
             settings[key] = _marked(copy.name, copy)
+    if (clip := stored_clip(folder)) and clip[0].is_file():
+        settings["motion"] = _marked(clip[0].name, clip[0])
     return Run(folder, settings | {"ranks": receipt.ranks if receipt else 1}, receipt)
 
 

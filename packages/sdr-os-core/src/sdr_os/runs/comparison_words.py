@@ -9,7 +9,7 @@ from sdr_os.config.sources import flatten
 from sdr_os.files import read_toml
 from sdr_os.runs.comparison import RANDOMISATION, Run, Variant, as_text, differing_keys
 
-COPIES = ("robot", "task", "init_from")
+COPIES = ("robot", "task", "init_from", "motion")
 """The settings that may name a run's own copy of a file, marked with a hash of its contents."""
 MARK = re.compile(r"@[0-9a-f]{6}$")
 MOST_NAMED, MOST_CHANGES = 3, 6
@@ -41,13 +41,14 @@ def best_of(variants: Sequence[Variant]) -> tuple[Variant | None, str]:
     """The best, if there is one, and why in a sentence."""
     finished = sorted((each for each in variants if each.finished), key=lambda each: each.merit)
     tests = {
-        (run.receipt.task, run.receipt.robot, run.edition)
+        (run.receipt.task, run.receipt.robot, run.edition, *map(run.value, ("motion", "fps")))
         for each in finished
         for run in each.runs
         if run.receipt
     }
     if len(tests) > 1:
-        return None, "None is ranked first, since they differ in task or robot, and so in test."
+        what = "task or robot" if len({test[:3] for test in tests}) > 1 else "clip"
+        return None, f"None is ranked first, since they differ in {what}, and so in test."
     if len(finished) < 2:
         return None, "None is ranked first until two have finished."
     best, second = finished[:2]

@@ -23,6 +23,8 @@ class RunFolder:
         self.config = path / "config.toml"
         self.robot = path / "robot" / "robot.toml"
         self.task_source = path / "task.py"
+        self.motions = path / "motion"
+        """Holds the clip, if the task follows one, under the name that it had."""
         self.initial_policy = path / "initial.safetensors"
         self.metrics = path / "metrics.jsonl"
         self.checkpoints = path / "checkpoints"
@@ -74,7 +76,7 @@ class RunFolder:
 
     def remove_partial_files(self) -> None:
         """Those that a killed process was writing. Only the lock's holder may do this."""
-        for place in (self.path, self.robot.parent, self.checkpoints):
+        for place in (self.path, self.robot.parent, self.motions, self.checkpoints):
             for partial in place.glob(PARTIAL):
                 partial.unlink()
 
@@ -109,7 +111,7 @@ class RunFolder:
         """Whether a run took the lock here, and never got as far as `config.toml`."""
         if not self._lock.exists():
             return False
-        early = {self._lock, self.robot.parent, self.task_source, self.initial_policy}
+        early = {self._lock, self.robot.parent, self.task_source, self.motions, self.initial_policy}
         return all(each in early or each.match(PARTIAL) for each in self.path.iterdir())
 
 

@@ -7,7 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from sdr_os.api import InputError, Verdict
+from sdr_os.api import InputError, Robot, TaskDescriptor, Verdict
 from sdr_os.config.threads import thread_count
 from sdr_os.evaluation.examiner import Examiner
 from sdr_os.evaluation.table import describe
@@ -19,9 +19,11 @@ from sdr_os.policy.export import to_onnx
 from sdr_os.policy.policy import Policy
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
+from sdr_os.runs.motions import stored_motion
 from sdr_os.runs.receipt import Receipt, file_sha256
+from sdr_os.tasks import Task
 from sdr_os.tasks.machinery.editions import edition_of, registered
-from sdr_os.tasks.machinery.files import find_test, is_task_file
+from sdr_os.tasks.machinery.files import build_task, find_test, is_task_file
 from sdr_os.tasks.machinery.task import OWN_TEST
 
 logger = logging.getLogger(__name__)
@@ -53,14 +55,24 @@ def evaluate(
     else:
         task, builds = registered(metadata["task"], edition), False
     require_abilities(descriptor, task)
-    learnt = task.build(robot) if builds else None
+    learnt = _rebuilt(task, robot, folder) if builds else None
     is_in_file = bool(test and builds and is_task_file(fspath(test)))
     if metadata.get("sensors") and not (is_in_file or folder.task_source.exists()):
         # An installed task's sensors serve in any test, and run no code of the folder's.
-        learnt = registered(metadata["task"], edition).build(robot)
+        learnt = _rebuilt(registered(metadata["task"], edition), robot, folder)
     bulk = None if engine else bulk_engine()
     examiner = Examiner(task, robot, descriptor, thread_count(), learnt=learnt, bulk=bulk)
     return examiner.run(controller, "test")
+
+
+def _rebuilt(descriptor: TaskDescriptor, robot: Robot, folder: RunFolder) -> Task:
+    motion = stored_motion(folder, robot) if descriptor.takes_motion else None
+    if descriptor.takes_motion and not motion:
+        raise InputError(
+            f"'{descriptor.name}' tests how a clip is followed, and {folder.path} has none.",
+            "Choose another --test.",
+        )
+    return build_task(descriptor, robot, motion)
 
 
 def needs_source(folder: RunFolder, metadata: Mapping[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from sdr_os.api import InputError, Settings
 from sdr_os.config.resolve import check_names, in_force, resolve
 from sdr_os.config.settings import TASK_EDITION
-from sdr_os.config.sources import Layer, flatten, from_mapping, parse_assignments
+from sdr_os.config.sources import ALWAYS_PATHS, Layer, flatten, from_mapping, parse_assignments
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RUNS, RunFolder, as_name
@@ -22,10 +22,11 @@ from sdr_os.sweeps.trial import Trial
 from sdr_os.tasks.machinery.editions import KEY as EDITION
 from sdr_os.tasks.machinery.editions import edition_of
 from sdr_os.tasks.machinery.files import find_task
-from sdr_os.training.plan import MACHINE_SETTINGS, chosen_robot
+from sdr_os.training.plan import MACHINE_SETTINGS
+from sdr_os.training.subject import chosen_clip, chosen_task
 
 MOST_TRIALS = 10_000
-PATHS = ("task", "robot", "init_from")
+PATHS = ("task", "robot", *ALWAYS_PATHS)
 
 Axes = Mapping[str, Sequence[Any]]
 """The values to try, by dotted name."""
@@ -128,7 +129,7 @@ def _checked(layers: Sequence[Layer]) -> dict[str, Any]:
     if "robot" in point and point["robot"] not in registry.robots and Path(point["robot"]).is_dir():
         point["robot"] = str(Path(point["robot"], "robot.toml"))
     for key in PATHS:
-        is_path = key in point and (key == "init_from" or Path(point[key]).suffix)
+        is_path = key in point and (key in ALWAYS_PATHS or Path(point[key]).suffix)
         if is_path and not Path(point[key]).exists():
             raise InputError(f"{point[key]} does not exist.")
         if is_path:
@@ -152,12 +153,12 @@ def _check_choices(settings: Settings) -> None:
 
 
 def _check_tasks(points: Sequence[Mapping[str, Any]]) -> None:
-    """Every task loads, and has the rewards that are given weights."""
-    for point in {(each["task"], each.get("robot")): each for each in points}.values():
+    """Every task loads, can read its clip, and has the rewards that are given weights."""
+    for point in {tuple(map(each.get, (*PATHS, "fps"))): each for each in points}.values():
         descriptor = find_task(point["task"])
         settings = resolve(in_force([from_mapping(point, "--set")]))
-        if settings.rewards:
-            descriptor.build(chosen_robot(descriptor, settings)).reweighted(**settings.rewards)
+        if (clip := chosen_clip(descriptor, settings)) or settings.rewards:
+            chosen_task(descriptor, settings, clip).reweighted(**settings.rewards)
 
 
 def _digest(settings: Mapping[str, Any], varied: Sequence[str]) -> str:

@@ -1,6 +1,8 @@
 """All that a task and its test are written with, and the built-in tasks to derive from."""
 
 from sdr_os.math.rotations import local_gravity, to_local
+from sdr_os.motions.files import read_motion
+from sdr_os.motions.motion import Motion
 from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.tasks.machinery.actions import Actions
@@ -53,6 +55,7 @@ __all__ = [
     "Course",
     "History",
     "LastAction",
+    "Motion",
     "Proportions",
     "Randomisation",
     "Reading",
@@ -75,6 +78,7 @@ __all__ = [
     "highest_jump",
     "local_gravity",
     "odometry",
+    "read_motion",
     "run_trials",
     "standing_pose",
     "stepping",

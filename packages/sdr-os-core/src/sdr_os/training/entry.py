@@ -63,6 +63,8 @@ def train(
     task: PathOrName | None = None,
     *,
     robot: PathOrName | None = None,
+    motion: PathOrName | None = None,
+    fps: float | None = None,
     backend: str | None = None,
     device: int | None = None,
     engine: str | None = None,
@@ -82,10 +84,10 @@ def train(
     gets the same result, while only rank 0 writes and calls `progress`.
     """
     started = perf_counter()
-    paths = {"task": task, "robot": robot, "init_from": init_from}
+    paths = {"task": task, "robot": robot, "motion": motion, "init_from": init_from}
     named = {name: path and fspath(path) for name, path in paths.items()}
     named |= {"backend": backend, "engine": engine, "learner": learner}
-    numbers = {"device": device, "seed": seed, "training.steps": steps}
+    numbers = {"fps": fps, "device": device, "seed": seed, "training.steps": steps}
     if out is not None:
         with writing(Path(out), BEFORE_WRITING):
             RunFolder(Path(out)).require_vacant()
@@ -257,4 +259,5 @@ def _first_networks(setup: Setup) -> Networks:
 
 
 def _label(plan: Plan) -> str:
-    return f"{Path(plan.settings.task).stem}-{plan.task.robot.name}"
+    clip = [plan.clip.path.stem] if plan.clip else []
+    return "-".join([Path(plan.settings.task).stem, *clip, plan.task.robot.name])

@@ -13,7 +13,6 @@ from sdr_os.api import (
     InputError,
     LearnerDescriptor,
     Probe,
-    Robot,
     Scene,
     Section,
     Settings,
@@ -25,7 +24,6 @@ from sdr_os.config.threads import thread_count
 from sdr_os.math.arrays import derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE, objection, refusal, require_abilities
 from sdr_os.plugins.registry import installed
-from sdr_os.robots.lookup import find_robot
 from sdr_os.runs.checkpoints import latest_networks
 from sdr_os.runs.folder import RunFolder
 from sdr_os.tasks import Task
@@ -40,6 +38,7 @@ from sdr_os.training.backends import (
     with_library,
 )
 from sdr_os.training.place import ALONE, Place
+from sdr_os.training.subject import ClipFile, chosen_clip, chosen_task
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +61,7 @@ class Plan:
     engine: EngineDescriptor
     learner: LearnerDescriptor
     place: Place = ALONE
+    clip: ClipFile | None = None
 
     @property
     def threads(self) -> int:
@@ -136,7 +136,8 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
     check_combination(descriptor, backend, engine, learner)
     check_sharing(learner, place)
 
-    built = descriptor.build(chosen_robot(descriptor, settings))
+    clip = chosen_clip(descriptor, settings)
+    built = chosen_task(descriptor, settings, clip)
     # Only now is it known what suits this task on this robot.
     settings = settle(descriptor.defaults, built.defaults)
     _check_sizes(settings)
@@ -148,6 +149,8 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         update={
             "randomisation": replace(task.randomisation, noise=task.noise).as_settings(),
             "learner_options": _options(learner, layers),
+            "motion": clip and str(clip.path),
+            "fps": clip and clip.fps,
         }
     )
     plan = Plan(
@@ -160,6 +163,7 @@ def make_plan(layers: Sequence[Layer], place: Place = ALONE) -> Plan:
         engine=engine,
         learner=learner,
         place=place,
+        clip=clip,
     )
     try:
         require_abilities(engine, _with_needs(descriptor, task))
@@ -192,15 +196,6 @@ def _starts_from_first_edition(settings: Settings) -> bool:
         return False
     header = latest_networks(Path(settings.init_from)).header
     return editions.edition_of(header.wiring.metadata) == 1
-
-
-def chosen_robot(descriptor: TaskDescriptor, settings: Settings) -> Robot:
-    robot = find_robot(
-        descriptor.robot if settings.robot is None else settings.robot, settings.robot_file
-    )
-    if settings.command_range:
-        return robot.model_copy(update={"command_range": settings.command_range})
-    return robot
 
 
 def _options(

@@ -25,6 +25,9 @@ def write_beginning(folder: RunFolder, plan: Plan, networks: Networks) -> None:
     write_robot(plan.task.robot, folder.robot.parent)
     if is_task_file(plan.settings.task):
         write_whole(folder.task_source, Path(plan.settings.task).read_bytes())
+    if plan.clip:
+        folder.motions.mkdir(exist_ok=True)
+        write_whole(folder.motions / plan.clip.path.name, plan.clip.content)
     if plan.settings.init_from:
         Policy.of(plan.task, networks).write(folder.initial_policy)
     write_config(folder, plan.settings)
@@ -37,6 +40,7 @@ def write_config(folder: RunFolder, settings: Settings) -> None:
     copies = {
         "robot": inside(folder.robot),
         "task": inside(folder.task_source) if is_task_file(settings.task) else settings.task,
+        "motion": settings.motion and inside(folder.motions / Path(settings.motion).name),
         "init_from": settings.init_from and inside(folder.initial_policy),
     }
     write_whole(folder.config, to_toml(settings.model_copy(update=copies)))

@@ -25,7 +25,7 @@ DENSEST = 30_000
 """Mass over the cube of leg length, kg/m^3. A Go2 has 200, so grams for kilograms show."""
 
 
-def describe(source: Source, path: Path) -> Robot:
+def describe(source: Source, path: Path, all_joints: bool = False) -> Robot:
     """`path` is the repaired model of `source`."""
     model = compile_spec(to_spec(read_document(path), path), path)
     skeleton = Skeleton(model, root=1)
@@ -34,6 +34,8 @@ def describe(source: Source, path: Path) -> Robot:
     build = _build(source, skeleton, legs)
     rest = _rest(source, skeleton, range(int(free), model.njnt))
     driven, passive = _roles(source, skeleton, legs, list(rest))
+    if legs and all_joints:
+        driven += _upper_body(source, skeleton, legs, list(rest))
     stance = _stance(source, skeleton, legs, rest)
     feet = describe_feet(skeleton, legs, stance)
     held = {model.joint(j).name: rest[j] for j in rest if j not in (*driven, *passive)}
@@ -107,6 +109,15 @@ def _roles(
     if not driven:
         raise fault(source.path, "the robot", "has no joint to drive", "Give it a revolute joint.")
     return driven, [joint for joint in loose if joint not in motored]
+
+
+def _upper_body(
+    source: Source, skeleton: Skeleton, legs: list[Limb], joints: list[int]
+) -> list[int]:
+    """The joints outside the legs that have a motor of their own."""
+    own = source.motors.keys() - {name for each in source.couplings for name in each.joints}
+    in_legs = {j for leg in legs for body in leg.bodies for j in skeleton.joints_of(body)}
+    return [j for j in joints if j not in in_legs and skeleton.model.joint(j).name in own]
 
 
 def _wheels(legs: list[Limb]) -> list[int]:

@@ -39,13 +39,18 @@ def describe_joints(
     joints, estimated = [], defaultdict(list)
     for index in (i for name in source.motors if (i := model.joint(name).id) in stance):
         name = model.joint(index).name
-        stated = _stated(source, skeleton, index, build, index in balancing)
-        estimates = _estimates(stated, source.motors[name], skeleton, index, build, stance[index])
+        motor, is_upper = (
+            source.motors[name],
+            bool(legs) and all(index not in x.joints for x in legs),
+        )
+        own = guesses.upper_body(build, motor.effort_limit) if is_upper else build
+        stated = _stated(source, skeleton, index, own, index in balancing, is_upper)
+        estimates = _estimates(stated, motor, skeleton, index, own, stance[index])
         for key, value in estimates.items():
             estimated[key, _change(key, stated[key], value)].append(name)
         figures = stated | estimates
         figures["default"] = np.clip(round(stance[index], 4), *figures["limits"]) + 0.0
-        figures["sideways"] = upright and bool(abs(skeleton.axis(index)[1]) < 0.7)
+        figures["sideways"] = upright and not is_upper and bool(abs(skeleton.axis(index)[1]) < 0.7)
         if index in twins:
             figures |= {"mirror": model.joint(twins[index][0]).name, "mirror_sign": twins[index][1]}
         joints.append(Joint(name=name, **figures))
@@ -59,13 +64,21 @@ def describe_joints(
 
 
 def _stated(
-    source: Source, skeleton: Skeleton, index: int, build: Build, holds_balance: bool
+    source: Source,
+    skeleton: Skeleton,
+    index: int,
+    build: Build,
+    holds_balance: bool,
+    is_upper: bool,
 ) -> dict[str, Any]:
     """What the file says. Few files give gains or friction, so guessing those is no repair."""
     joint = skeleton.model.joint(index)
     motor = source.motors[joint.name]
     gearing = guesses.gearing(build, motor.effort_limit, motor.velocity_limit)
-    kp = motor.kp or _short(guesses.kp(build, holds_balance, gearing))
+    if is_upper:
+        kp = motor.kp or _short(guesses.upper_kp(build, _load(skeleton, index)))
+    else:
+        kp = motor.kp or _short(guesses.kp(build, holds_balance, gearing))
 
     def stated_or(figure: float | None, guess: float) -> float:
         return _short(guess) if figure is None else figure
@@ -81,6 +94,15 @@ def _stated(
         "damping": stated_or(motor.damping, guesses.damping(build)),
         "action_scale": _short(guesses.action_scale(build, kp)),
     }
+
+
+def _load(skeleton: Skeleton, joint: int) -> float:
+    """The torque of all that the joint carries, if that were held out level, N m."""
+    model, carried = skeleton.model, [int(skeleton.model.jnt_bodyid[joint])]
+    for body in skeleton.bodies:
+        carried += [body] * (model.body_parentid[body] in carried)
+    lever = np.linalg.norm(skeleton.centre_of_mass(carried) - skeleton.anchor(joint))
+    return float(guesses.GRAVITY * model.body_mass[carried].sum() * lever)
 
 
 def _estimates(

@@ -61,7 +61,7 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     narrow_ranges(source, model)
     repaired = scratch_model()
     write_model(model, root, base, source.exclusions, repaired)
-    robot = describe(source, repaired)
+    robot = describe(source, repaired, bool(options.all_joints))
     if base:
         robot = robot.model_copy(update={"front": axis_name(base.upright[0]), "imu": robot.base})
     return robot, source.notes

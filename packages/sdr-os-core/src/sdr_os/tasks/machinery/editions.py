@@ -36,11 +36,11 @@ def by_edition(name: str, first: Build, present: Build) -> Build:
     return build
 
 
-def in_edition(edition: int, build: Build) -> Build:
-    def run(robot: Robot) -> Task:
+def in_edition(edition: int, build: Callable[..., Task]) -> Callable[..., Task]:
+    def run(*arguments: Any) -> Task:
         context = copy_context()
         context.run(_in_force.set, edition)
-        return context.run(build, robot)
+        return context.run(build, *arguments)
 
     return run
 

@@ -14,6 +14,7 @@ from typing import Any
 from sdr_os.api import Exam, InputError, Robot, TaskDescriptor, Verdict
 from sdr_os.config.settings import TASK_EDITION
 from sdr_os.errors import SdrError
+from sdr_os.motions.motion import Motion
 from sdr_os.plugins.registry import installed
 from sdr_os.tasks.machinery.editions import in_edition, registered
 from sdr_os.tasks.machinery.task import OWN_TEST, Task
@@ -51,6 +52,21 @@ def find_test(name: str, edition: int) -> tuple[TaskDescriptor, bool]:
     return file.descriptor(), file.has_task
 
 
+def build_task(descriptor: TaskDescriptor, robot: Robot, motion: Motion | None) -> Task:
+    """A task that takes no motion does not get it."""
+    if descriptor.takes_motion and motion is None:
+        raise no_motion(descriptor)
+    task: Task = descriptor.build(robot, *[motion] * descriptor.takes_motion)
+    return task
+
+
+def no_motion(descriptor: TaskDescriptor) -> InputError:
+    return InputError(
+        f"'{descriptor.name}' follows a motion clip, and none was given.",
+        "Add --motion FILE.csv, and --fps N unless the clip has 30 frames a second.",
+    )
+
+
 class _File:
     def __init__(self, path: Path, edition: int) -> None:
         if not path.is_file():
@@ -60,6 +76,7 @@ class _File:
         self.path, self._edition = path, edition
         self._derive, self._build, self.test = map(self._function, ("derive", "build", "test"))
         self.has_task = bool(self._derive or self._build)
+        self._wants_motion = _wants_motion(self._derive or self._build)
         # In a file for release 0.1.0, it may be the name of a helper.
         if self._derive and self.test and [*inspect.signature(self.test).parameters] != ["exam"]:
             logger.warning("`test` in %s is not used, since it is not `test(exam)`.", path)
@@ -68,13 +85,16 @@ class _File:
     def descriptor(self) -> TaskDescriptor:
         if self._derive:
             found = registered(str(self._module.get("BASE", "walk")), self._edition)
-            found = replace(found, build=partial(self._derived, found.build))
+            takes_motion = found.takes_motion or self._wants_motion
+            found = replace(found, build=partial(self._derived, found), takes_motion=takes_motion)
         else:
+            usual = installed().tasks["track"].robot if self._wants_motion else "go2"
             found = TaskDescriptor(
                 name=self.path.stem,
                 summary=str(self.path),
-                robot=str(self._module.get("ROBOT", "go2")),
+                robot=str(self._module.get("ROBOT", usual)),
                 build=self._built,
+                takes_motion=self._wants_motion,
                 test=lambda exam: registered(exam.task.name, self._edition).test(exam),
             )
         found = replace(found, build=in_edition(self._edition, found.build))
@@ -84,9 +104,9 @@ class _File:
         found = self._module.get(name)
         return found if callable(found) else None
 
-    def _derived(self, base: Callable[[Robot], Task], robot: Robot) -> Task:
-        original = base(robot)
-        task = self._made("derive", original, robot)
+    def _derived(self, base: TaskDescriptor, robot: Robot, motion: Motion | None = None) -> Task:
+        original = build_task(base, robot, motion)
+        task = self._made("derive", original, robot, motion)
         if task.name != original.name and not self.test:
             raise InputError(
                 f"`derive` in {self.path} renames the task '{original.name}' to '{task.name}'.",
@@ -94,8 +114,8 @@ class _File:
             )
         return task
 
-    def _built(self, robot: Robot) -> Task:
-        task = self._made("build", robot, robot)
+    def _built(self, robot: Robot, motion: Motion | None = None) -> Task:
+        task = self._made("build", robot, robot, motion)
         if self.test:
             return task
         if task.name not in installed().tasks:
@@ -104,12 +124,13 @@ class _File:
                 "Write `def test(exam):`, or name the task after the one whose test it must pass.",
             )
         # A task refuses a robot that its test cannot judge.
-        installed().tasks[task.name].build(robot)
+        if not (namesake := installed().tasks[task.name]).takes_motion:
+            namesake.build(robot)
         return task
 
-    def _made(self, function: str, argument: object, robot: Robot) -> Task:
+    def _made(self, function: str, argument: object, robot: Robot, motion: Motion | None) -> Task:
         with _blaming(self.path):
-            task = self._module[function](argument)
+            task = self._module[function](argument, *[motion] * self._wants_motion)
         if not isinstance(task, Task):
             raise InputError(f"`{function}` in {self.path} returned {task!r}.", "Return a Task.")
         # The run stores the robot, and resuming would change it again.
@@ -124,6 +145,12 @@ class _File:
         with _blaming(self.path):
             verdict: Verdict = self._module["test"](exam)
         return verdict
+
+
+def _wants_motion(function: Callable[..., Any] | None) -> bool:
+    """Whether its second parameter is `motion`. One with a default is the file's own affair."""
+    parameters = [*inspect.signature(function).parameters.values()][1:2] if function else []
+    return any(each.name == "motion" and each.default is each.empty for each in parameters)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Motion clips: reading them, and making them fit for a robot to follow."""
