@@ -15,7 +15,7 @@ from sdr_os.api.device import Array, Arrays, Device, Group, Stages, Tensors
 from sdr_os.api.engine import Ability, Dynamics, Engine, Pose, Readings, Scene, Terrain
 from sdr_os.api.hooks import API_VERSION, hookimpl
 from sdr_os.api.learner import Environment, Layers, Learner, Mirror, Networks
-from sdr_os.api.robot import Foot, Joint, Robot
+from sdr_os.api.robot import CoupledJoint, Foot, Gripper, Joint, Robot, Tool
 from sdr_os.api.verdict import Check, Controller, Exam, Verdict
 from sdr_os.config.settings import Section, Settings
 from sdr_os.errors import InputError, RunError
@@ -29,6 +29,7 @@ __all__ = [
     "Check",
     "CommandDescriptor",
     "Controller",
+    "CoupledJoint",
     "Device",
     "Dynamics",
     "Engine",
@@ -36,6 +37,7 @@ __all__ = [
     "Environment",
     "Exam",
     "Foot",
+    "Gripper",
     "Group",
     "InputError",
     "Joint",
@@ -58,6 +60,7 @@ __all__ = [
     "TaskDescriptor",
     "Tensors",
     "Terrain",
+    "Tool",
     "Verdict",
     "hookimpl",
     "lazy",

@@ -1,7 +1,7 @@
 """All that tasks and engines know of a robot. Units are SI; the base looks along +x, +z up."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,38 @@ class Foot(Section):
     """The foot on the other side."""
 
 
+class Tool(Section):
+    link: str
+    """The body that carries it."""
+    offset: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Its point in that body's frame, m."""
+
+
+class Gripper(Section):
+    joint: str
+    """The driven joint that opens and closes it."""
+    open: float
+    """That joint's position with the fingers furthest apart."""
+    closed: float
+    """And with the fingers together."""
+    fingers: tuple[str, ...] = Field(min_length=2)
+    """The bodies that hold an object between them. One may be the hand itself."""
+
+
+class CoupledJoint(Section):
+    name: str
+    """One of the `passive` joints."""
+    leader: str
+    """The driven joint that it follows."""
+    multiplier: float = 1.0
+    offset: float = 0.0
+    """Its position is the leader's times `multiplier`, plus this."""
+
+    def position(self, leader: Any) -> Any:
+        """Where it is when its leader is there: a number, or an array."""
+        return leader * self.multiplier + self.offset
+
+
 class Robot(Section):
     """A robot's description, as stored in `robot.toml`."""
 
@@ -99,6 +131,12 @@ class Robot(Section):
     held: dict[str, float] = Field(default_factory=dict)
     """Joints that keep one position, such as a humanoid's arms, rad."""
     feet: tuple[Foot, ...] = ()
+    tool: Tool | None = None
+    """The point that an arm moves to its goals. A robot without one is no arm."""
+    gripper: Gripper | None = None
+    """An arm's, if it has one."""
+    coupled: tuple[CoupledJoint, ...] = ()
+    """Joints that move with another, such as a gripper's second finger."""
 
     @model_validator(mode="after")
     def _check_joints(self) -> Self:
@@ -113,6 +151,22 @@ class Robot(Section):
             if joint.mirror and not mutual:
                 raise ValueError(
                     f"joints '{joint.name}' and '{joint.mirror}' must mirror each other"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _check_gripper(self) -> Self:
+        limits = {joint.name: joint.limits for joint in self.joints}
+        if gripper := self.gripper:
+            if gripper.joint not in limits:
+                raise ValueError(f"the gripper's joint '{gripper.joint}' is no driven joint")
+            low, high = limits[gripper.joint]
+            if not (low <= gripper.open <= high and low <= gripper.closed <= high):
+                raise ValueError("the gripper's open and closed must be within its joint's limits")
+        for each in self.coupled:
+            if each.name not in self.passive or each.leader not in limits:
+                raise ValueError(
+                    f"the coupled '{each.name}' must be passive, and its leader driven"
                 )
         return self
 

@@ -13,7 +13,7 @@ INTRODUCTION = (
     "What SDR_OS knows of this robot. Correct any figure, try it with "
     "`sdr-os robots check robot.toml`, and train with `--robot robot.toml`."
 )
-TABLES = ("held", "joints", "feet")
+TABLES = ("held", "tool", "gripper", "joints", "coupled", "feet")
 
 
 def commented_toml(robot: Robot, notes: Notes) -> str:
@@ -22,8 +22,11 @@ def commented_toml(robot: Robot, notes: Notes) -> str:
         lines += [line for remark in remarks for line in _comment(f"{label}: {remark}")]
     lines += ["", *_keys(robot, explained=True)]
     lines += ["", *_meaning(robot, "held"), tomli_w.dumps({"held": robot.held}).rstrip()]
-    for table, rows in (("joints", robot.joints), ("feet", robot.feet)):
-        for index, row in enumerate(rows):
+    for table in ("tool", "gripper"):
+        if part := getattr(robot, table):
+            lines += ["", *_meaning(robot, table), f"[{table}]", *_keys(part, explained=True)]
+    for table in ("joints", "coupled", "feet"):
+        for index, row in enumerate(getattr(robot, table)):
             heading = _meaning(robot, table) if index == 0 else []
             lines += ["", *heading, f"[[{table}]]", *_keys(row, explained=index == 0)]
     return "\n".join(lines) + "\n"

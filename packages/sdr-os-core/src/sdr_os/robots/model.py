@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import mujoco
 import numpy as np
 
-from sdr_os.api import Robot
+from sdr_os.api import CoupledJoint, Robot
 from sdr_os.errors import InputError, suggest
 from sdr_os.robots.documents import MESH_SUFFIXES, compile_spec, flatten_mjcf, read_xml, to_spec
 
@@ -37,6 +37,8 @@ def load_links(robot: Robot) -> mujoco.MjSpec:
         element.armature = joint.armature
         element.frictionloss = joint.friction
         element.damping[0] = joint.damping
+    for each in robot.coupled:
+        _couple(spec, each)
     if robot.held:
         _weld_held_joints(robot, spec)
     return spec
@@ -81,6 +83,18 @@ def read_document(path: Path) -> Element:
     return root
 
 
+def _couple(spec: mujoco.MjSpec, joint: CoupledJoint) -> None:
+    """MuJoCo counts both positions from those in which the model is drawn."""
+
+    def drawn_at(name: str) -> float:
+        element = spec.joint(name)
+        in_degrees = spec.compiler.degree and element.type == mujoco.mjtJoint.mjJNT_HINGE
+        return float(np.radians(element.ref) if in_degrees else element.ref)
+
+    tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.leader)
+    tie.data[:2] = joint.position(drawn_at(joint.leader)) - drawn_at(joint.name), joint.multiplier
+
+
 def _weld_held_joints(robot: Robot, spec: mujoco.MjSpec) -> None:
     model = compile_spec(spec, robot.model)
     data = mujoco.MjData(model)
@@ -101,6 +115,10 @@ def _check_description(robot: Robot, spec: mujoco.MjSpec) -> None:
     joints = [*robot.joint_names, *robot.passive, *robot.held]
     check_names(robot, "joint", joints, spec.joints)
     check_names(robot, "body", [*robot.lower_legs, robot.base or "world"], spec.bodies)
+    hand = [robot.tool.link] if robot.tool else []
+    check_names(
+        robot, "body", [*hand, *(robot.gripper.fingers if robot.gripper else ())], spec.bodies
+    )
     check_names(robot, "geom", [name for foot in robot.feet for name in foot.geoms], spec.geoms)
     for joint in spec.joints:
         if joint.type != mujoco.mjtJoint.mjJNT_FREE and joints.count(joint.name) != 1:

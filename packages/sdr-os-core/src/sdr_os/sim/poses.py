@@ -23,4 +23,7 @@ def standing_pose(robot: Robot, envs: int, arrays: Arrays | None = None) -> Pose
     )
     pose.base_pos[:, 2], pose.base_quat[:, 0] = robot.height, 1.0
     pose.joint_pos[...] = arrays.asarray(robot.per_joint("default"))
+    for each in robot.coupled:
+        leader = robot.joints[robot.joint_names.index(each.leader)]
+        pose.passive_pos[:, robot.passive.index(each.name)] = each.position(leader.default)
     return pose
