@@ -91,16 +91,21 @@ def care(exam: Exam, recording: Recording) -> dict[str, Measure]:
     )
     most = robot.per_joint("effort_limit") * np.clip(2 - 2 * speed, 0, 1)
     at_limit = np.abs(recording["torque"]) >= AT_LIMIT * most
-    # Played forwards and then backwards, the targets have no jump where they repeat.
-    spectrum = np.fft.rfft(np.concatenate([targets, targets[::-1]]), axis=0)
-    spectrum[np.fft.rfftfreq(2 * len(targets), dt) < FAST] = 0
-    jitter = np.fft.irfft(spectrum, axis=0).std(axis=0)
+    shaking = jitter(targets, dt)
     return {
         "impact": Measure(impact.max(axis=0), MOST_IMPACT, "g"),
         "time at the torque limit": Measure(100 * at_limit.mean(0).max(1), MOST_AT_LIMIT, "%"),
-        "jitter": Measure(np.sqrt(np.mean(jitter**2, axis=1)), MOST_JITTER, "rad"),
-        "worst joint's jitter": Measure(jitter.max(axis=1), MOST_JOINT_JITTER, "rad"),
+        "jitter": Measure(np.sqrt(np.mean(shaking**2, axis=1)), MOST_JITTER, "rad"),
+        "worst joint's jitter": Measure(shaking.max(axis=1), MOST_JOINT_JITTER, "rad"),
     }
+
+
+def jitter(targets: NDArray[Any], dt: float) -> NDArray[np.float64]:
+    """(trials, joints) of targets (steps, trials, joints)."""
+    # Played forwards and then backwards, the targets have no jump where they repeat.
+    spectrum = np.fft.rfft(np.concatenate([targets, targets[::-1]]), axis=0)
+    spectrum[np.fft.rfftfreq(2 * len(targets), dt) < FAST] = 0
+    return np.asarray(np.fft.irfft(spectrum, axis=0).std(axis=0))
 
 
 def wear(robot: Robot, measures: Measures, recording: Recording) -> dict[str, float]:

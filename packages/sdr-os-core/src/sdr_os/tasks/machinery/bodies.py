@@ -44,6 +44,11 @@ class Body:
         """(N, 3)"""
         return self._readings.body_pos[:, self._carrier] + self._arm
 
+    def point(self, offset: Sequence[float]) -> Array:
+        """(N, 3) where a point is that has this place in the body's own frame."""
+        own = self._state.constant([offset])
+        return self.position + to_world(self._state.xp, self.orientation, own)
+
     @property
     def orientation(self) -> Array:
         """(N, 4) `wxyz`."""
