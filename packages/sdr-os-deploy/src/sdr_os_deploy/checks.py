@@ -73,6 +73,8 @@ def check_robot(policy: OnnxPolicy, driver: Driver, trained_as: str | None = Non
     about, motors = policy.metadata, {motor.name: motor for motor in driver.motors}
     other = f"{policy.path} is for another robot, '{about['robot']}'"
     retrain = f"Train one with: sdr-os train {about['task']} --robot {driver.robot or 'FILE'}"
+    if kind_of(about) == "clip":
+        retrain = "Train one on this robot's own file, with a clip that is made for its joints."
     if missing := [
         name for name in (*about["joints"], *about["held_joints"]) if name not in motors
     ]:

@@ -1,6 +1,6 @@
 """What ends in damping. The runtime looks at every reading, and at its own clock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,7 +16,9 @@ STALE_AFTER = OVERRUN_AFTER = 0.075
 OVERSPEED = 1.25
 """Times `velocity_limit`, at which a motor has no torque left but the ground may still push it."""
 HOTTEST_CASING, HOTTEST_WINDING = 85.0, 120.0
-OPTIONAL = ("tilt", "joint_speed", "temperature")
+OFF_CLIP, OFF_CLIP_SECONDS = 1.2, 0.5
+"""rad from its clip, for so long: a knee that has buckled or an arm that is caught, not a step."""
+OPTIONAL = ("tilt", "joint_speed", "temperature", "off_clip")
 """Those that a skill may switch off. Without the others, nothing is in control."""
 
 Guard = Literal[
@@ -25,6 +27,7 @@ Guard = Literal[
     "tilt",
     "joint_speed",
     "temperature",
+    "off_clip",
     "overrun",
     "exception",
     "stop",
@@ -71,7 +74,7 @@ def unsound(reading: Reading, needed: Collection[str] = ()) -> Trip | None:
 def beyond_limits(
     reading: Reading, joints: Joints, level: Floats, off: Collection[str] = ()
 ) -> Trip | None:
-    """`level` is the gravity that the IMU of a level robot reads."""
+    """`level` is the gravity that the IMU should read: a level robot's, or that of its clip."""
     if reading.quat is not None and "tilt" not in off:
         tilt = angle_between(gravity(reading.quat), level)
         if tilt > FALLEN_TILT:
@@ -86,3 +89,20 @@ def beyond_limits(
             worst = int(np.argmax(values / limit))
             return Trip(guard, f"{joints.names[worst]} is at {values[worst]:.0f} {unit}")
     return None
+
+
+class ClipWatch:
+    """A robot can sink to its knees, or be held fast, without tilting."""
+
+    def __init__(self) -> None:
+        self._seconds: Floats | float = 0.0
+
+    def step(self, errors: Floats | None, names: Sequence[str], dt: float) -> Trip | None:
+        """`errors` are each joint's distance from the clip; None while there is none to keep to."""
+        if errors is None:
+            self._seconds = 0.0
+            return None
+        self._seconds = seconds = np.where(np.abs(errors) > OFF_CLIP, self._seconds + dt, 0.0)
+        if seconds[worst := int(seconds.argmax())] < OFF_CLIP_SECONDS:
+            return None
+        return Trip("off_clip", f"{names[worst]} is {abs(errors[worst]):.1f} rad from the clip")

@@ -64,7 +64,7 @@ class Runtime:
         self._ramp = Ramp(reading.joint_pos, reading.joint_pos, self._due)
         self._targets: Floats | None = None
         self._run_next = self._halted = self._warned = self._begun = self._done = False
-        self._lost = 0.0
+        self._lost, self._clip_watch = 0.0, guards.ClipWatch()
         self._ended_at: float | None = None
         # A stop must get through while a step or a write hangs, so it waits for neither of these.
         self._stepping, self._writing = threading.RLock(), threading.Lock()
@@ -131,11 +131,16 @@ class Runtime:
                 self._ramp = Ramp(self._ramp.at(now), self._ramp.end + offsets, now)
 
     def start_policy(self) -> None:
-        """From stand, once the ramp has ended. A lone skill that gets up needs no stand."""
+        """From stand, once the ramp has ended. A lone skill that gets up needs no stand.
+
+        A clip that has ended plays again.
+        """
         with self._request() as (state, _):
             if state == "stand":
                 self._run_next = True
             elif state == "policy":
+                if self.skills.clip and self.skills.status.mode == self.skills.status.skill:
+                    self.skills.ask(self.skills.status.mode)
                 self._halted = False
             elif list(self.skills.policies) == [self.skills.get_up]:
                 self.choose(str(self.skills.get_up))
@@ -312,7 +317,10 @@ class Runtime:
             return self._unsound
         if (age := self._clock() - self._read_at) > STALE_AFTER:
             return Trip("stale", f"the robot has sent no new reading for {age * 1000:.0f} ms")
-        return guards.beyond_limits(self._reading, self._active, self._level, off)
+        follows_clip = self.state == "policy" and self.skills.clip
+        level = self.skills.expected_gravity if follows_clip else None
+        level = self._level if level is None else np.asarray(level)
+        return guards.beyond_limits(self._reading, self._active, level, off)
 
     def _leave_stand(self, now: float) -> None:
         self._run_next, errors = False, np.abs(self._reading.joint_pos - self._ramp.end)
@@ -347,6 +355,21 @@ class Runtime:
             self.latch(Trip("stop", "the robot is down"))
         elif after.skill and after.skill != before.skill:
             logger.info("policy: %s is running.", after.skill)
+        self._watch_clip(inputs["joint_pos"], before.played)
+
+    def _watch_clip(self, joint_pos: Floats, played_before: float | None) -> None:
+        skills, played = self.skills, self.skills.status.played
+        expected = None if "off_clip" in skills.guards_off else skills.expected_joint_pos
+        errors = None if expected is None else joint_pos - expected
+        if trip := self._clip_watch.step(errors, skills.metadata["joints"], skills.dt):
+            self.latch(trip)
+        if not (clip := skills.clip) or played == played_before:
+            return
+        if not played_before or (played or 0.0) < played_before:
+            logger.info("policy: playing %r, for %.1f s.", clip.name[:80], clip.seconds)
+        elif not skills.clip_left:
+            word = "run" if len(skills.policies) == 1 else skills.metadata["task"]
+            logger.info("policy: the clip has ended, and it stands. `%s` plays it again.", word)
 
     @contextmanager
     def _request(self) -> Iterator[tuple[State, Trip | None]]:
@@ -377,6 +400,7 @@ class Runtime:
         self._ramp = Ramp(present, self._active.start_pose(present), now)
         self._targets, self._due, self._ticked_at, self._lost = None, now, now, 0.0
         self._run_next = self._halted = False
+        self._clip_watch = guards.ClipWatch()
         with self._latching:
             if self._trip is not cleared:
                 raise RefusedError("it was stopped in the meantime.")

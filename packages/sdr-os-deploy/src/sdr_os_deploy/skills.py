@@ -12,6 +12,9 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sdr_os_deploy import rotations
+from sdr_os_deploy.clips import Clip
+
 STANDING_TILT, STANDING_OFFSET = 0.2, 0.35
 """rad: of the base from level, and of any joint from the default pose."""
 FALLEN_TILT = 1.0
@@ -29,8 +32,10 @@ RAMP_SECONDS = 1.5
 PATIENCE = 6.0
 """s. A request that has waited this long is dropped, so that it surprises nobody later."""
 STAND = "stand"
+PASSING = ("jump", "clip", "get-up")
+"""The kinds of skill that are no mode to stay in."""
 
-Kind = Literal["gait", "pose", "jump", "get-up", "other"]
+Kind = Literal["gait", "pose", "jump", "clip", "get-up", "other"]
 Metadata = Mapping[str, Any]
 
 
@@ -69,6 +74,8 @@ class SkillStatus:
     """Whether it is down, and not yet standing again."""
     note: str
     """Why the last request came to nothing, if it did."""
+    played: float | None = None
+    """How much of its clip the policy that drives has played, s; None if it has no clip."""
 
 
 def kind_of(metadata: Metadata) -> Kind:
@@ -80,6 +87,8 @@ def kind_of(metadata: Metadata) -> Kind:
         return "pose"
     if "jump" in commands and "jump_seconds" in metadata and "jump_heights" in metadata:
         return "jump"
+    if "motion_seconds" in metadata and "motion" in metadata:
+        return "clip"
     if "tilt" in metadata.get("guards_off", ()) and not commands:
         return "get-up"
     return "other"
@@ -138,6 +147,8 @@ class Skills:
         first = policies[0].metadata
         self.dt: float = first["control_dt"]
         self._level = first["inputs_at_rest"].get("gravity") if level is None else level
+        self._imu_quat = first.get("imu_quat", rotations.IDENTITY) if level is None else None
+        self._clips = {name: _clip_of(each.metadata) for name, each in self.policies.items()}
         self._postures = {
             posture: name
             for name, kind in self.kinds.items()
@@ -145,7 +156,7 @@ class Skills:
             for posture in self.policies[name].metadata["postures"]
             if posture not in (*self.policies, STAND)
         }
-        order = ("gait", "pose", "other", "jump", "get-up")
+        order = ("gait", "pose", "other", "clip", "jump", "get-up")
         self._first = min(self.kinds, key=lambda name: order.index(self.kinds[name]))
         self.get_up = next((name for name, kind in self.kinds.items() if kind == "get-up"), None)
         """The mode that gets the robot up, if there is one."""
@@ -167,6 +178,29 @@ class Skills:
         return frozenset(["tilt"] if self._limp else self.metadata.get("guards_off", ()))
 
     @property
+    def clip(self) -> Clip | None:
+        """Of the policy that drives."""
+        return None if self._limp else self._clips[self._skill]
+
+    @property
+    def clip_left(self) -> float:
+        """How much of it is still to play, s."""
+        return max(0.0, round(self.clip.seconds - self._elapsed, 6)) if self.clip else 0.0
+
+    @property
+    def expected_joint_pos(self) -> NDArray[Any] | None:
+        """Where a clip has the joints now."""
+        return self.clip.at(self._elapsed)[1] if self.clip else None
+
+    @property
+    def expected_gravity(self) -> ArrayLike | None:
+        """What the robot should read now: that it is level, unless a clip has it lean."""
+        if not self.clip or self._level is None:
+            return self._level
+        mounting = rotations.IDENTITY if self._imu_quat is None else self._imu_quat
+        return rotations.gravity(rotations.multiply(self.clip.at(self._elapsed)[0], mounting))
+
+    @property
     def input_ranges(self) -> dict[str, list[tuple[float, float]]]:
         return widest_ranges([policy.metadata for policy in self.policies.values()])
 
@@ -174,7 +208,10 @@ class Skills:
     def status(self) -> SkillStatus:
         skill = None if self._limp else self._skill
         waiting = self._mode == self.get_up if self._limp else self._wanted != self._skill
-        return SkillStatus(skill, self._mode, waiting, self._fallen, self._note)
+        played = round(self.clip.seconds - self.clip_left, 3) if self.clip else None
+        return SkillStatus(
+            skill, self._mode, waiting or self._again, self._fallen, self._note, played
+        )
 
     def reset(self, lying: bool = False) -> None:
         """Start again, standing; or `lying` limp until it is asked to get up."""
@@ -198,17 +235,23 @@ class Skills:
         if self._fallen and mode != self.get_up:
             fix = f"Ask for {self.get_up} first." if self.get_up else "It has no skill to get up."
             raise SkillError("the robot has fallen.", fix)
+        if self.clip_left:
+            raise SkillError(
+                f"the robot is in the middle of its clip, with {self.clip_left:.1f} s to go.",
+                "It can keep its balance only by going on, and stands when the clip ends.",
+            )
         kind = self.kinds.get(mode)
+        self._again = kind == "clip" and mode == self._skill
         self._height = self._checked_height(mode, height) if kind == "jump" else 0.0
         if kind == "gait":
             self._home = mode
         self._mode, self._waited, self._note = self._home if mode == STAND else mode, 0.0, ""
 
     def cancel(self) -> None:
-        """For a stop: drop what has not begun, and give up getting up. A jump still lands."""
+        """For a stop: drop what has not begun, and give up getting up. A jump or a clip goes on."""
         if self._fallen:
             self._go_limp()
-        elif self._wanted != self._skill or self.kinds[self._skill] == "jump":
+        elif self._wanted != self._skill or self.kinds[self._skill] == "jump" or self._again:
             self._stay()
 
     def replace(self, policy: Policy) -> None:
@@ -216,7 +259,7 @@ class Skills:
         task = policy.metadata["task"]
         if task == self._skill and policy.start(1).shape != self._state.shape:
             self._state = policy.start(1)
-        self.policies[task] = policy
+        self.policies[task], self._clips[task] = policy, _clip_of(policy.metadata)
 
     def step(
         self, readings: Mapping[str, ArrayLike], commands: Mapping[str, ArrayLike] | None = None
@@ -233,6 +276,8 @@ class Skills:
             self._stillness.watch(measured["joint_pos"], measured.get("gyro", 0.0), most_drift)
         if len(self.policies) > 1 or self._limp:
             self._supervise(measured)
+        if self.clip and not self.clip_left:
+            self._after_clip(measured)
         self.commanded = {} if self._limp else self._commands(commands or {})
         if self._limp:
             return None
@@ -255,8 +300,7 @@ class Skills:
         if tilt > FALLEN_TILT and "tilt" not in self.guards_off:
             self._go_limp()
         offsets = np.abs(measured["joint_pos"] - self.metadata["default_joint_pos"])
-        still = self._stillness.still
-        stands = still and tilt < STANDING_TILT and offsets.max() < STANDING_OFFSET
+        still, stands = self._stillness.still, self._stands(measured)
         is_slumped = self._mode == self.get_up and offsets.mean() > STANDING_OFFSET
         self._slumped = self._slumped + self.dt if is_slumped else 0.0
         if self._limp:
@@ -275,6 +319,18 @@ class Skills:
             else:
                 self._wait_for(stands and not self._busy, "stand still")
 
+    def _stands(self, measured: Mapping[str, NDArray[Any]]) -> bool:
+        offsets = np.abs(measured["joint_pos"] - self.metadata["default_joint_pos"])
+        is_upright = self._tilt(measured) < STANDING_TILT and offsets.max() < STANDING_OFFSET
+        return bool(self._stillness.still and is_upright)
+
+    def _after_clip(self, measured: Mapping[str, NDArray[Any]]) -> None:
+        """Its policy stands until it plays again, or until the skill before it takes over."""
+        if self._again:
+            self._wait_for(self._stands(measured), "stand still")
+        elif self._mode == self._skill:
+            self._mode = self._home
+
     def _wait_for(self, ready: bool, state: str) -> None:
         self._waited += self.dt
         if ready:
@@ -289,20 +345,21 @@ class Skills:
         self._elapsed = self._waited = 0.0
         self._pose = self._rest = np.array(policy.metadata["inputs_at_rest"].get("pose", ()))
         self._jumped_at: float | None = None
+        self._again = False
         # The robot has yet to show that it is still under this policy.
         self._stillness.restart()
 
     def _go_limp(self) -> None:
         self._limp = self._fallen = True
-        self._mode, self._height = self._home, 0.0
+        self._mode, self._height, self._again = self._home, 0.0, False
         self._stillness.restart()
 
     def _stay(self) -> None:
-        """Forget the request. A jump or getting up is no mode to stay in."""
-        kind, self._height = self.kinds[self._skill], 0.0
+        """Forget the request."""
+        kind, self._height, self._again = self.kinds[self._skill], 0.0, False
         if kind == "gait":
             self._home = self._skill
-        self._mode = self._home if self._limp or kind in ("jump", "get-up") else self._skill
+        self._mode = self._home if self._limp or kind in PASSING else self._skill
         self._waited = 0.0
 
     @property
@@ -310,10 +367,10 @@ class Skills:
         return self._jumped_at is not None or not np.array_equal(self._pose, self._rest)
 
     def _tilt(self, measured: Mapping[str, NDArray[Any]]) -> float:
-        if self._level is None or "gravity" not in measured:
+        if (expected := self.expected_gravity) is None or "gravity" not in measured:
             return 0.0
         down = measured["gravity"]
-        return float(np.arccos(np.clip(down @ self._level / np.linalg.norm(down), -1.0, 1.0)))
+        return float(np.arccos(np.clip(down @ expected / np.linalg.norm(down), -1.0, 1.0)))
 
     def _commands(self, wanted: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
         kind, ranges = self.kinds[self._skill], self.metadata["input_ranges"]
@@ -364,6 +421,15 @@ class Skills:
         if height is not None and not low <= height <= high:
             raise SkillError("that height is out of range.", f"It jumps {low:g} to {high:g} m.")
         return float((low + high) / 2 if height is None else height)
+
+
+def _clip_of(metadata: Metadata) -> Clip | None:
+    try:
+        return Clip(metadata) if kind_of(metadata) == "clip" else None
+    except (KeyError, TypeError, ValueError):
+        raise SkillError(
+            f"the clip of '{metadata['task']}' is damaged.", "Export it again."
+        ) from None
 
 
 def _by_task(policies: Sequence[Policy]) -> dict[str, Policy]:

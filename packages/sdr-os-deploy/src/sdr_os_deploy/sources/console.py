@@ -20,7 +20,7 @@ from urllib.parse import parse_qs, urlsplit
 from sdr_os_deploy.errors import RefusedError, needing
 from sdr_os_deploy.runtime import Runtime
 from sdr_os_deploy.seat import Commands
-from sdr_os_deploy.skills import Metadata
+from sdr_os_deploy.skills import Metadata, kind_of
 from sdr_os_deploy.sources import in_background
 
 with needing("sdr-os-deploy[console]", "--console"):
@@ -252,7 +252,11 @@ def introduction(runtime: Runtime, driver: str) -> dict[str, Any]:
 def _outline(metadata: Metadata) -> dict[str, Any]:
     keys = ("task", "input_ranges", "guards_off", "postures", "jump_heights", "jump_seconds")
     rests = {name: metadata["inputs_at_rest"][name] for name in metadata["input_ranges"]}
-    return {key: metadata[key] for key in keys if key in metadata} | {"inputs_at_rest": rests}
+    outline = {key: metadata[key] for key in keys if key in metadata} | {"inputs_at_rest": rests}
+    if kind_of(metadata) == "clip":
+        name = {"name": str(metadata["motion"]["name"])[:200]}
+        outline |= {"motion": name, "motion_seconds": metadata["motion_seconds"]}
+    return outline
 
 
 def _parse(link: str) -> tuple[str, str]:
