@@ -21,6 +21,7 @@ from sdr_os_gateway.settings import GatewaySettings
 from sdr_os_gateway.teleop.routes import session_routes, skill_routes
 from sdr_os_gateway.teleop.sessions import Sessions
 from sdr_os_gateway.trust import Trust
+from sdr_os_gateway.uploads.motions import motion_routes
 from sdr_os_gateway.uploads.routes import upload_routes
 
 CONSOLE = Path(__file__).parent / "static" / "index.html"
@@ -62,6 +63,7 @@ def create_app(
     api = APIRouter(prefix="/api", responses={"4XX": {"model": Problem, "description": "Refused"}})
     api.include_router(catalogue_routes(archive.shelf.robots))
     api.include_router(upload_routes(archive.shelf.robots, ending))
+    api.include_router(motion_routes(archive.shelf.motions))
     api.include_router(run_routes(archive, ending))
     api.include_router(result_routes(archive))
     api.include_router(comparison_routes(archive))

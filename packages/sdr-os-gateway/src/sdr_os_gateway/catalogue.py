@@ -29,6 +29,8 @@ class Entry(Outgoing):
 class Task(Entry):
     robot: str
     """The robot to use when none is named."""
+    takes_motion: bool
+    """Whether a run of it needs a `motion`."""
 
 
 class Backend(Entry):

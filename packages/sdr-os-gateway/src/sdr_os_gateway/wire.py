@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from sdr_os.api import Section
+from sdr_os.motions.files import LARGEST
 from sdr_os_gateway.uploads.limits import MOST_UPLOAD_BYTES
 
 MOST_BYTES = 16 * 1024
@@ -15,7 +16,7 @@ Text = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="repl
 
 def most_bytes(path: str) -> int:
     """How large the body of a request to `path` may be."""
-    return MOST_UPLOAD_BYTES if path == "/api/uploads" else MOST_BYTES
+    return {"/api/uploads": MOST_UPLOAD_BYTES, "/api/motions": LARGEST}.get(path, MOST_BYTES)
 
 
 class Incoming(Section):

@@ -141,7 +141,7 @@ def _numbers(row: Row, path: Path, robot: Robot) -> NDArray[np.float64]:
     cells = row.cells + [""] * (wanted - len(row.cells))
     values = np.array([number(cell) for cell in cells], dtype=float)
     for column in np.flatnonzero(~np.isfinite(values))[:1]:
-        held = f"holds {cells[column][:30]!r}" if cells[column] else "is empty"
+        held = f"holds {cells[column][:30]!r}, not a number" if cells[column] else "is empty"
         raise InputError(
             f"{place}: there is a gap. Column {column + 1} ({_column(column, robot)}) {held}.",
             "Fill in the missing numbers, or cut the clip there.",

@@ -52,7 +52,8 @@ def rows(content: bytes, label: str) -> Iterator[Row]:
             cells = [cell.strip() for cell in found]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            # A spreadsheet's #N/A is no comment.
+            if cells and not f"{cells[0]} ".startswith("# "):
                 yield Row(reader.line_num, cells, len(found))
     except csv.Error as error:
         raise InputError(f"{label}, line {reader.line_num}: {error}.", "Is it CSV?") from error

@@ -1,7 +1,7 @@
 """The trials that a replay shows, chosen from a verdict and stored in a run's folder."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,6 +13,7 @@ from pydantic import Field
 from sdr_os.api import InputError, Robot, Section, Terrain, Verdict
 from sdr_os.files import reading
 from sdr_os.policy.tensor_file import nest, read_tensors, unnest, write_tensors
+from sdr_os.replay.ghost import Ghost
 from sdr_os.tasks.machinery.trials import COMMAND, POSES
 
 USUAL_SECONDS, LONGEST_TRIAL = 10.0, 30.0
@@ -20,6 +21,8 @@ USUAL_SECONDS, LONGEST_TRIAL = 10.0, 30.0
 LIVELY = 0.8
 """Where a replay starts among the trials, from the one that moves least to the one that moves most.
 The stillest only stand, and the very wildest are often the few failures that a test allows."""
+
+GHOST = "ghost"
 
 Floats = NDArray[np.floating[Any]]
 
@@ -31,17 +34,22 @@ class Clip:
     trial: int
     poses: dict[str, NDArray[Any]]
     commands: dict[str, NDArray[Any]]
+    ghost: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The poses of the motion that the robot was to follow, if there was one."""
 
     @property
     def steps(self) -> int:
         return len(self.poses["joint_pos"])
 
     def part(self, start: int, end: int) -> Self:
-        poses, commands = (
+        poses, commands, ghost = (
             {name: values[start:end] for name, values in each.items()}
-            for each in (self.poses, self.commands)
+            for each in (self.poses, self.commands, self.ghost)
         )
-        return type(self)(self.trial, poses, commands)
+        return type(self)(self.trial, poses, commands, ghost)
+
+    def as_ghost(self) -> Self | None:
+        return replace(self, poses=self.poses | self.ghost, ghost={}) if self.ghost else None
 
 
 class ReplayHeader(Section):
@@ -80,8 +88,12 @@ class Replay:
         dt: float,
         trials: Sequence[int] = (),
         seconds: float | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> Self:
-        """These `trials`, or else the worst of a failed test and then typical ones."""
+        """These `trials`, or else the worst of a failed test and then typical ones.
+
+        If the policy's `metadata` holds a motion, they have its ghost, and are shown whole.
+        """
         recording = verdict.recording
         if not recording:
             raise InputError("the test ran no trials to show.", "Have it call `run_trials`.")
@@ -99,8 +111,10 @@ class Replay:
             )
             for trial in order
         )
+        if ghost := Ghost.of(metadata or {}, recording["joint_pos"].shape[2], dt):
+            clips = (replace(clip, ghost=ghost.beside(clip.poses)) for clip in clips)
         if seconds is None:
-            length = min(len(recording["joint_pos"]) * dt, LONGEST_TRIAL)
+            length = min(len(recording["joint_pos"]) * dt, np.inf if ghost else LONGEST_TRIAL)
             seconds = length * (len(trials) or max(1, int(USUAL_SECONDS / length + 1e-6)))
         header = ReplayHeader(task=task, control_dt=dt, trials=count, worst_trial=worst)
         return cls(header, tuple(_cut(clips, round(seconds / dt))), verdict.terrain)
@@ -120,6 +134,7 @@ class Replay:
         tensors: dict[str, NDArray[Any]] = {"heights": terrain.heights} if terrain else {}
         for clip in self.clips:
             tensors |= nest(str(clip.trial), clip.poses | nest(COMMAND, clip.commands))
+            tensors |= nest(str(clip.trial), nest(GHOST, clip.ghost))
         header = _Stored(
             **self.header.model_dump(),
             shown=tuple(clip.trial for clip in self.clips),
@@ -142,7 +157,10 @@ class Replay:
                 ends = {np.shape(each)[:-1] for each in clip.commands.values()}
                 if not clip.steps or ends - {(clip.steps,)}:
                     raise ValueError(f"trial {trial + 1} lacks steps")
-                clips.append(clip)
+                ghost = unnest(GHOST, own)
+                if any(each.shape != clip.poses[name].shape for name, each in ghost.items()):
+                    raise ValueError(f"the ghost of trial {trial + 1} is of another shape")
+                clips.append(replace(clip, ghost=ghost))
             terrain = None
             if stored.cell:
                 heights = tensors["heights"].astype(np.float32)

@@ -75,6 +75,10 @@ class Figure:
             found[step, :, 7:] = data.xmat
         return Motion(found[..., :3], found[..., 3:7], found[..., 7:].reshape(clip.steps, -1, 3, 3))
 
+    def ghost(self, clip: Clip) -> Motion | None:
+        shown = clip.as_ghost()
+        return self.motion(shown) if shown else None
+
     def bounds(self, motion: Motion) -> Floats:
         """(steps, N, 3): the corners of a box around each shape."""
         model, signs = self.model, np.array(list(product((-1, 1), repeat=3)))

@@ -45,7 +45,8 @@ class Frames:
             for clip in replay.clips:
                 motion = figure.motion(clip)
                 camera = Camera.following(figure, motion, replay.terrain, dt, aspect)
-                painter = Painter(surfaces, motion, camera, replay.terrain, self.size)
+                ghost = figure.ghost(clip)
+                painter = Painter(surfaces, motion, camera, replay.terrain, self.size, ghost)
                 steps, ahead = self._steps(clip), deque[Future[Image.Image]]()
                 for index, step in enumerate(steps):
                     wanted = steps[index + len(ahead) : index + threads + 1]

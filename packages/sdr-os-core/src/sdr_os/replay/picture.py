@@ -9,6 +9,7 @@ from sdr_os.replay import relief
 from sdr_os.replay.camera import FOCAL_LENGTH, Camera
 from sdr_os.replay.clips import Floats
 from sdr_os.replay.figure import Motion, Surface
+from sdr_os.replay.ghost import COLOUR, OPACITY
 from sdr_os.replay.look import GROUND, HAZE, brightness, sun_axes, tile_size
 from sdr_os.replay.raster import Raster, rasterise
 
@@ -31,7 +32,9 @@ class Painter:
         camera: Camera,
         terrain: Terrain | None,
         size: tuple[int, int],
+        ghost: Motion | None = None,
     ) -> None:
+        self._ghost = ghost
         self._surfaces, self._motion, self._camera, self._size = surfaces, motion, camera, size
         self._colours = np.concatenate(
             [np.empty((0, 3), np.float32), *(x.colours for x in surfaces)]
@@ -49,17 +52,19 @@ class Painter:
 
     def __call__(self, step: int) -> Image.Image:
         eye = self._camera.eyes[step]
-        corners, normals = self._posed(step, eye)
+        corners, normals = self._posed(self._motion, step, eye)
         shadow = _Shadow(corners, self._sun)
         depth, light = self._terrain(eye)
         picture = self._ground(eye, depth, light, shadow)
         self._add_robot(picture, corners, normals, depth, shadow)
+        if self._ghost:
+            self._add_robot(picture, *self._posed(self._ghost, step, eye), depth, None)
         return picture
 
-    def _posed(self, step: int, eye: Floats) -> tuple[Singles, Singles]:
+    def _posed(self, motion: Motion, step: int, eye: Floats) -> tuple[Singles, Singles]:
         """The corners from the eye, and their normals."""
-        rotations = self._motion.rotations[step].astype(np.float32)
-        positions = (self._motion.positions[step] - eye).astype(np.float32)
+        rotations = motion.rotations[step].astype(np.float32)
+        positions = (motion.positions[step] - eye).astype(np.float32)
         corners, normals = [np.empty((0, 3), np.float32)], [np.empty((0, 3), np.float32)]
         for each in self._surfaces:
             corners.append(
@@ -121,9 +126,9 @@ class Painter:
         corners: Singles,
         normals: Singles,
         ground: Singles,
-        shadow: "_Shadow",
+        shadow: "_Shadow | None",
     ) -> None:
-        """Only the box around the robot is drawn."""
+        """Only the box around the robot is drawn. Without a shadow, it is a ghost."""
         seen, box = _through(self._lens, corners), (0, 0, *self._size)
         if seen.size and seen[..., 2].min() > 0:
             x, y = (seen[..., axis] / seen[..., 2] / FINE for axis in (0, 1))
@@ -139,9 +144,18 @@ class Painter:
         # Soft contacts let a foot sink in a little.
         rows, columns = np.nonzero(raster.nearness * behind > 0.99)
         layer = np.zeros((*behind.shape, 4), dtype=np.uint8)
-        layer[rows, columns] = self._shaded(raster, rows, columns, corners, normals, shadow)
+        if shadow:
+            layer[rows, columns] = self._shaded(raster, rows, columns, corners, normals, shadow)
+        else:
+            layer[rows, columns] = self._glow(normals[raster.faces])[raster.slots[rows, columns]]
         small = Image.frombuffer("RGBa", behind.shape[::-1], layer).reduce(FINE).convert("RGBA")
         picture.paste(small, (left, top), small)
+
+    def _glow(self, normals: Singles) -> NDArray[np.uint8]:
+        """(T, 4), premultiplied, for a ghost's triangles: clear face on, and dense at the rim."""
+        rim = 1 - np.abs(normals.mean(axis=1) @ self._camera.axes[2])
+        opacity = (OPACITY * (0.4 + 2 * rim)).clip(0, 1)
+        return np.asarray(255 * np.outer(opacity, (*COLOUR, 1)), dtype=np.uint8)
 
     def _shaded(
         self,

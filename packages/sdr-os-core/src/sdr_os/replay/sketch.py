@@ -47,6 +47,8 @@ class Sketch:
     """The attributes of an ellipse, at each moment."""
     captions: list[tuple[str, float, float]]
     """Each with the shares of the trial at which it appears and goes."""
+    ghost: list[str]
+    """At each moment, the bones of the clip that the robot follows; empty if there is none."""
     ground: str
     haze: str
     size: tuple[int, int] = (WIDTH, HEIGHT)
@@ -57,7 +59,9 @@ def sketch(replay: Replay, robot: Robot) -> Sketch:
     figure, clip, dt = Figure(robot), replay.clips[0], replay.header.control_dt
     wanted = min(clip.steps * dt / KEY_SECONDS, MOST_OUTLINES / max(len(figure.shapes), 1))
     keys = np.rint(np.linspace(0, clip.steps - 1, max(2, round(wanted)))).astype(int)
-    motion = figure.motion(Clip(clip.trial, {k: x[keys] for k, x in clip.poses.items()}, {}))
+    poses, ghost = ({k: x[keys] for k, x in each.items()} for each in (clip.poses, clip.ghost))
+    moments = Clip(clip.trial, poses, {}, ghost)
+    motion, wanted_motion = figure.motion(moments), figure.ghost(moments)
     seconds = clip.steps * dt
     camera = Camera.following(figure, motion, replay.terrain, seconds / len(keys), WIDTH / HEIGHT)
     lens = camera.axes[:2].T * FOCAL_LENGTH * HEIGHT / camera.distance
@@ -85,6 +89,7 @@ def sketch(replay: Replay, robot: Robot) -> Sketch:
         faces=_faces(replay.terrain, camera, lens) if replay.terrain else [],
         shadow=dict(zip(("cx", "cy", "rx", "ry"), ellipse.T.tolist(), strict=True)),
         captions=_captions(clip, max(1, round(CAPTION_SECONDS / dt))),
+        ghost=_bones(figure, wanted_motion, lens, shifts) if wanted_motion else [],
         ground=_hex(np.array(look.GROUND)),
         haze=_hex(np.array(look.HAZE)),
     )
@@ -101,6 +106,16 @@ def _placed(figure: Figure, motion: Motion, shape: int) -> Floats:
     directions = np.array(list(product((-1, -0.4, 0, 0.4, 1), repeat=3)))
     points = points[np.unique((directions @ points.T).argmax(axis=1))]
     return motion.place(model.geom_bodyid[shape], figure.on_body(shape, points))
+
+
+def _bones(figure: Figure, motion: Motion, lens: Floats, shifts: Floats) -> list[str]:
+    """A line from each body to its parent, and to its centre of mass."""
+    model, bodies = figure.model, range(1, figure.model.nbody)
+    parents = [model.body_parentid[body] or body for body in bodies]
+    centres = np.hstack([motion.place(body, model.body_ipos[body, None]) for body in bodies])
+    points = np.stack([motion.positions[:, parents], motion.positions[:, bodies], centres], axis=2)
+    seen = np.rint(points @ lens + shifts[:, None, None]).astype(int).reshape(len(points), -1)
+    return ["M%d %d %d %d %d %d" * len(bodies) % tuple(each) for each in seen.tolist()]
 
 
 def _ends(points: Floats) -> Floats:

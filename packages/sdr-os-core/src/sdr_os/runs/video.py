@@ -60,10 +60,12 @@ def video(
         name = str(metadata["task"])
         if test and (other := Path(fspath(test)).name) not in (name, folder.task_source.name):
             name += f", tested by {other}"
-        replay = Replay.of(verdict, name, metadata["control_dt"], chosen, seconds)
+        replay = Replay.of(verdict, name, metadata["control_dt"], chosen, seconds, metadata)
         if verdict.failures:
             logger.warning("this policy did not pass the test: %s.", describe(verdict.failures[0]))
-    frames = Frames(replay.part((), min(replay.seconds, MOST_SECONDS)), robot, size)
+    # With its easing in and out, a motion may be longer than that.
+    longest = max(MOST_SECONDS, replay.clips[0].steps * replay.header.control_dt)
+    frames = Frames(replay.part((), min(replay.seconds, longest)), robot, size)
     write_video(path, frames, len(frames), frames.rate)
     return path
 

@@ -49,8 +49,9 @@ def write_config(folder: RunFolder, settings: Settings) -> None:
 def write_ending(trainer: Trainer, verdict: Verdict) -> Receipt:
     folder, task = trainer.folder, trainer.plan.task
     receipt, rows = _receipt(trainer, verdict), read_rows(folder.metrics)
-    replay = Replay.of(verdict, task.name, task.control_dt) if verdict.recording else None
-    if replay:
+    replay = None
+    if verdict.recording:
+        replay = Replay.of(verdict, task.name, task.control_dt, metadata=task.metadata)
         replay.write(folder.replay)
     else:
         folder.replay.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from sdr_os.api import InputError, Robot, Settings, TaskDescriptor
+from sdr_os.api import InputError, Settings, TaskDescriptor
 from sdr_os.config.settings import USUAL_FPS
 from sdr_os.motions.files import joint_count, parse_motion, read_content
 from sdr_os.plugins.registry import installed
@@ -47,12 +47,12 @@ def chosen_clip(descriptor: TaskDescriptor, settings: Settings) -> ClipFile | No
 
 
 def chosen_task(descriptor: TaskDescriptor, settings: Settings, clip: ClipFile | None) -> Task:
-    moved = clip and joint_count(clip.content, clip.path)
+    moved = joint_count(clip.content, clip.path) if clip else None
     name = descriptor.robot if settings.robot is None else settings.robot
-    robot: Robot = find_robot(name, settings.robot_file, moved)
+    robot = find_robot(name, settings.robot_file, moved)
     if settings.command_range:
         robot = robot.model_copy(update={"command_range": settings.command_range})
-    motion = clip and parse_motion(clip.content, clip.path, robot, clip.fps)
+    motion = parse_motion(clip.content, clip.path, robot, clip.fps) if clip else None
     if motion:
         is_assumed = settings.motion and settings.fps is None
         logger.info(

@@ -6,7 +6,7 @@ import type { Frame, Link } from "./link";
 import { isGuarded, nextStep } from "./operating";
 import { ArmButton } from "./Runtime";
 import { label as nameOf } from "./SkillBar";
-import { named, ofKind, STAND } from "./skills";
+import { clipOf, named, ofKind, STAND } from "./skills";
 
 const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   button: "Someone pressed Stop.",
@@ -96,6 +96,13 @@ function forDriver(frame: Frame, props: Props): News {
   if (frame.fallen && !ofKind(stage, "get-up")[0]) {
     const action: News["action"] = ["Reset", () => link.act("reset")];
     return { title: "It has fallen", text: "Its body is on the ground.", tone: "warn", action };
+  }
+  const clip = clipOf(stage, frame.skills);
+  if (clip) {
+    const [title, text] = clip.hasEnded
+      ? ["The clip has ended", "It stands until you play the clip again."]
+      : ["Playing the clip", "It goes on to the end, whether or not a control is held."];
+    return { title, text, tone: "good" };
   }
   if (stage.sensors_at_rest.length > 0) {
     const text = "Its own sensors are held at rest. It obeys only while a control is held.";

@@ -16,6 +16,7 @@ import { toast } from "../parts/Toast";
 import { Viewport } from "../view/Viewport";
 import { Arming } from "./arming";
 import { Banner } from "./Banner";
+import { ClipBar } from "./ClipBar";
 import type { Link } from "./link";
 import { isArmable, nextStep } from "./operating";
 import { Policy, Title } from "./Policy";
@@ -93,6 +94,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
           <Viewport
             scenery={stage}
             poses={() => link.frame?.poses}
+            ghost={() => link.frame?.ghost}
             measured={stage.runtime !== null}
           />
         ) : (
@@ -126,6 +128,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
         </footer>
       </section>
       <aside>
+        <ClipBar link={link} stage={stage} onAsk={onAsk} />
         <SensorsAtRest names={stage.sensors_at_rest} />
         <Tuning link={link} stage={stage} inputs={inputs} jumpHeight={jumpHeight} speed={speed} />
         <Telemetry link={link} stage={stage} />

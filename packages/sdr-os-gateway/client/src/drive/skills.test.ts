@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import type { Schema } from "../gateway/api";
 import type { Intent } from "../input/controls";
-import { modeFor, modes, sliders, steer } from "./skills";
+import { clipOf, modeFor, modes, sliders, steer } from "./skills";
 
-const plain = { velocity_range: null, postures: [], jump_heights: null };
+const plain = { velocity_range: null, postures: [], jump_heights: null, clip: null };
 const span = (most: number): [number, number] => [-most, most];
 const gait = (name: string, most: number): Schema["Skill"] => ({
   ...plain,
@@ -31,12 +31,21 @@ const inMode = (mode: string, fallen = false) => ({
   fallen,
   waiting: false,
   note: "",
+  played: null,
 });
 
 test("every mode gets a button, but a lone gait gets none", () => {
   expect(modes(STAGE).join()).toBe("walk,run,stand,sit,lie,pose,jump,get-up");
   expect(modes({ skills: [gait("walk", 1)], inputs: {} })).toEqual([]);
   expect(Object.keys(sliders(STAGE))).toEqual(["paw"]);
+});
+
+test("a clip has ended once all of it has played, and only while its policy drives", () => {
+  const clip = { name: "wave", seconds: 4 };
+  const stage = { ...STAGE, skills: [{ ...plain, name: "track", kind: "clip" as const, clip }] };
+  const after = (played: number) => clipOf(stage, { ...inMode("track"), played })?.hasEnded;
+  expect([after(0), after(3.98), after(4)]).toEqual([false, false, true]);
+  expect(clipOf(STAGE, inMode("walk"))).toBeUndefined();
 });
 
 test("a key asks for what comes next", () => {

@@ -23,8 +23,15 @@ export function modes(stage: Stage): string[] {
   const postures = stage.skills.flatMap((skill) => skill.postures);
   const still = postures.length > 0 ? [STAND, ...new Set(postures)] : [];
   if (stage.skills.length === 1) return [...still, ...names("jump")];
-  const moves = (["pose", "other", "jump", "get-up"] as const).flatMap(names);
+  const moves = (["pose", "other", "clip", "jump", "get-up"] as const).flatMap(names);
   return [...names("gait"), ...still, ...moves];
+}
+
+/** The clip of the policy that drives, if it has one, and how far that has got. */
+export function clipOf(stage: Stage, { skill, played }: State) {
+  const clip = named(stage, skill ?? undefined)?.clip;
+  if (!skill || !clip || played === null) return undefined;
+  return { ...clip, skill, played, hasEnded: played > clip.seconds - 0.002 };
 }
 
 /** The further inputs that no stick or button sets. */

@@ -33,6 +33,12 @@ export async function knock(given: Access): Promise<Problem | undefined> {
   return { cause: `no gateway answers at ${given.gateway}.`, fix: UNREACHABLE.fix };
 }
 
+/** The options of a request whose body is this file. */
+export function fileBody(file: File) {
+  const headers = { "Content-Type": "application/octet-stream" };
+  return { headers, body: "", bodySerializer: () => file };
+}
+
 export function ofRun(id: string) {
   return { params: { path: { run_id: id } } };
 }

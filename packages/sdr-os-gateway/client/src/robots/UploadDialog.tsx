@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import { api, ask, type Schema } from "../gateway/api";
+import { api, ask, fileBody, type Schema } from "../gateway/api";
 import { type Fields, FormDialog } from "../parts/FormDialog";
 
 type Props = { limits: Schema["Uploads"]; onClose: () => void };
@@ -9,20 +9,17 @@ const mebibytes = (bytes: number) => `${bytes / 2 ** 20} MiB`;
 export function UploadDialog({ limits, onClose }: Props) {
   const chooser = useRef<HTMLInputElement>(null);
 
-  async function upload({ model, skip }: Fields) {
+  async function upload({ model, skip, all }: Fields) {
     const file = chooser.current?.files?.[0] as File;
     // The gateway refuses it too, but a browser that is still sending may never hear why.
     if (file.size > limits.most_bytes) {
       const cause = `${file.name} is over ${mebibytes(limits.most_bytes)}.`;
       return { cause, fix: "Leave out all but the robot's model and its meshes." };
     }
+    const choices = { skip_missing_meshes: Boolean(skip), all_joints: Boolean(all) };
+    const params = { query: { filename: file.name, model, ...choices } };
     const { data, problem } = await ask(() =>
-      api().POST("/api/uploads", {
-        params: { query: { filename: file.name, model, skip_missing_meshes: Boolean(skip) } },
-        headers: { "Content-Type": "application/octet-stream" },
-        body: "",
-        bodySerializer: () => file,
-      }),
+      api().POST("/api/uploads", { params, ...fileBody(file) }),
     );
     if (data) location.assign(`#/robots/${data.name}`);
     return problem;
@@ -44,6 +41,9 @@ export function UploadDialog({ limits, onClose }: Props) {
       </label>
       <label class="row">
         <input name="skip" type="checkbox" /> Go on without missing collision meshes
+      </label>
+      <label class="row">
+        <input name="all" type="checkbox" /> Drive a humanoid's waist and arms too, for a clip
       </label>
     </FormDialog>
   );

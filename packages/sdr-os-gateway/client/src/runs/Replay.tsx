@@ -42,7 +42,11 @@ function Player({ replay }: { replay: Schema["RunReplay"] }) {
   return (
     <>
       <div class="world stance">
-        <Viewport scenery={replay} poses={() => poses[shown.current]} />
+        <Viewport
+          scenery={replay}
+          poses={() => poses[shown.current]}
+          ghost={() => replay.ghost?.[shown.current]}
+        />
       </div>
       <div class="row">
         <button

@@ -3,7 +3,8 @@ import { sentence } from "../format";
 import { api, ask } from "../gateway/api";
 import { useAnswer } from "../gateway/useAnswer";
 import { type Fields, FormDialog } from "../parts/FormDialog";
-import { amend, BLANK, type Draft, draft } from "./draft";
+import { ClipFields } from "./ClipFields";
+import { amend, BLANK, draft, field } from "./draft";
 
 export function StartDialog({ onClose }: { onClose: () => void }) {
   const tasks = useAnswer(() => api().GET("/api/tasks")).data ?? [];
@@ -30,6 +31,7 @@ export function StartDialog({ onClose }: { onClose: () => void }) {
         onChange={(task) => amend({ task, robot: isOwn(robot, tasks) ? "" : draft.value.robot })}
       />
       <Choice name="robot" among={robots} value={robot} onChange={(robot) => amend({ robot })} />
+      {task?.takes_motion && <ClipFields />}
       <div class="pair">
         <label>
           Backend
@@ -78,12 +80,6 @@ export function StartDialog({ onClose }: { onClose: () => void }) {
   );
 }
 
-function field(name: keyof Draft) {
-  const onInput = ({ currentTarget }: { currentTarget: { value: string } }) =>
-    amend({ [name]: currentTarget.value });
-  return { name, value: draft.value[name], onInput };
-}
-
 function isOwn(robot: Entry | undefined, tasks: { robot: string }[]): boolean {
   return tasks.some((task) => task.robot === robot?.name);
 }
@@ -110,7 +106,7 @@ function Choice({ name, among, value, onChange }: ChoiceProps) {
   );
 }
 
-async function start({ task = "", steps, seed, settings = "", ...named }: Fields) {
+async function start({ task = "", steps, seed, fps, settings = "", ...named }: Fields) {
   const lines = settings.split("\n").filter((line) => line.trim());
   const pairs = lines.map((line) => line.split(/=(.*)/, 2).map((part) => part.trim()));
   const bare = lines.find((_, index) => !(pairs[index]?.[0] && pairs[index][1]));
@@ -122,6 +118,7 @@ async function start({ task = "", steps, seed, settings = "", ...named }: Fields
     ...named,
     task,
     steps: steps ? Number(steps) : null,
+    fps: fps ? Number(fps) : null,
     seed: seed ? Number(seed) : null,
     settings: Object.fromEntries(pairs),
   };

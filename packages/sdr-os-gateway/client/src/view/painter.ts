@@ -5,7 +5,14 @@ import type { Outlook } from "./orbit";
 import type { Scenery } from "./robot";
 import { World } from "./world";
 
-type Picture = { poses: number[]; now: number; width: number; height: number; outlook: Outlook };
+type Picture = {
+  poses: number[];
+  ghost?: number[] | null;
+  now: number;
+  width: number;
+  height: number;
+  outlook: Outlook;
+};
 export type Order = { stage: Scenery } | Picture;
 
 function painterFor(stage: Scenery) {
@@ -14,9 +21,10 @@ function painterFor(stage: Scenery) {
   renderer.shadowMap.enabled = true;
   let world: World | undefined;
   let drawnAt = -Infinity;
-  return async ({ poses, now, width, height, outlook }: Picture) => {
+  return async ({ poses, ghost, now, width, height, outlook }: Picture) => {
     world ??= new World(stage, poses);
     world.update(poses, outlook, (now - drawnAt) / 1000);
+    world.showGhost(ghost, (now - drawnAt) / 1000);
     drawnAt = now;
     if (canvas.width !== width || canvas.height !== height) renderer.setSize(width, height, false);
     world.camera.fit(width, height);

@@ -15,6 +15,7 @@ export function show(
   stage: Scenery,
   latest: () => number[] | undefined,
   onFailure: () => void,
+  ghost?: () => number[] | null | undefined,
 ) {
   const painter = new Worker(new URL("./painter.ts", import.meta.url), { type: "module" });
   const order = (what: Order) => painter.postMessage(what);
@@ -35,7 +36,7 @@ export function show(
     const ratio = Math.min(devicePixelRatio, 2) * sharpness.share;
     const width = Math.ceil(canvas.clientWidth * ratio);
     const height = Math.ceil(canvas.clientHeight * ratio);
-    order({ poses, now, width, height, outlook: orbit.outlook });
+    order({ poses, ghost: ghost?.(), now, width, height, outlook: orbit.outlook });
   }
 
   function fail() {

@@ -1,5 +1,6 @@
 import * as THREE from "three";
 import { Chase, ease, UP } from "./camera";
+import { Ghost } from "./ghost";
 import { Ground, toBoxes } from "./ground";
 import type { Outlook } from "./orbit";
 import { Robot, type Scenery } from "./robot";
@@ -12,6 +13,8 @@ const SUNWARD = new THREE.Vector3(1.6, -1.2, 3.4);
 export class World extends THREE.Scene {
   readonly camera: Chase;
   readonly #robot: Robot;
+  readonly #stage: Scenery;
+  #ghost?: Ghost;
   readonly #ground: Ground;
   readonly #sun = new THREE.DirectionalLight("#fff4e6", 2.6);
   readonly #followed: THREE.Object3D;
@@ -20,6 +23,7 @@ export class World extends THREE.Scene {
 
   constructor(stage: Scenery, poses: number[]) {
     super();
+    this.#stage = stage;
     this.#robot = new Robot(stage);
     this.#robot.pose(poses, 1);
     this.#ground = new Ground(stage.ground);
@@ -41,6 +45,14 @@ export class World extends THREE.Scene {
     this.camera.follow(position.clone().add(this.#offset), quaternion, outlook, seconds);
     this.#ground.follow(position);
     this.#sun.position.copy(position).addScaledVector(SUNWARD, this.#size);
+  }
+
+  showGhost(poses: number[] | null | undefined, seconds: number) {
+    if (poses && !this.#ghost) {
+      this.#ghost = new Ghost(this.#stage);
+      this.add(this.#ghost);
+    }
+    this.#ghost?.follow(poses, ease(seconds, POSE_LAG));
   }
 
   #light() {

@@ -43,7 +43,7 @@ class Archive:
         return folder.path / name
 
     def start(self, order: Start) -> RunDetail:
-        order.check(self.shelf.robots)
+        order.check(self.shelf)
         return self.run(self.queue.submit(order.name or self._free_name(order), order))
 
     def resume(self, run_id: str, order: Resume) -> RunDetail:
@@ -79,7 +79,8 @@ class Archive:
 
     def _free_name(self, order: Start) -> str:
         robot = order.robot or installed().tasks[order.task].robot
-        label = as_name(f"{order.task}-{robot}")
+        clip = [self.shelf.motions.file(order.motion).stem] if order.motion else []
+        label = as_name("-".join([order.task, *clip, robot]))
         stem = f"{label}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
         taken = {job.ticket.name for job in self.queue.jobs().values()}
         names = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))

@@ -133,7 +133,7 @@ class JobQueue:
 
     def _arguments(self, order: Start | Resume, job: Job) -> list[str]:
         if isinstance(order, Start):
-            return order.arguments(job.folder, self._shelf.robots)
+            return order.arguments(job.folder, self._shelf)
         return order.arguments(job.folder)
 
     def _advance(self) -> None:

@@ -2,20 +2,22 @@
 
 import json
 from http import HTTPStatus
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from sdr_os.api import InputError
+from sdr_os.api import InputError, Settings
+from sdr_os.config.settings import FASTEST_FPS, SLOWEST_FPS
 from sdr_os.config.sources import flatten, from_environment, from_mapping, parse_assignments
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
-from sdr_os.robots.lookup import find_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os.training.plan import make_plan
+from sdr_os.training.subject import chosen_clip, chosen_task
 from sdr_os_gateway.refusals import RefusedError
+from sdr_os_gateway.runs.shelf import Shelf
 from sdr_os_gateway.runs.typed import OPEN_SETTINGS, SOURCE, check_spelling, in_the_forms_words
-from sdr_os_gateway.uploads.store import RobotStore
 from sdr_os_gateway.wire import Incoming
 
 FOLDER_NAME = r"^\w([\w .-]{0,58}\w)?$"
@@ -31,6 +33,10 @@ class Start(Incoming):
     task: Word
     robot: Word | None = None
     """An installed or an uploaded one. By default, the task's own."""
+    motion: Word | None = None
+    """An uploaded clip's id, for a task that follows one."""
+    fps: float | None = Field(None, ge=SLOWEST_FPS, le=FASTEST_FPS)
+    """The clip's frames a second. By default, 30."""
     backend: Word | None = None
     """By default, the best available."""
     engine: Word | None = None
@@ -43,29 +49,35 @@ class Start(Incoming):
     settings: dict[Typed, bool | int | float | Typed | list[int | float]] = Field({}, max_length=64)
     """As `--set` takes them, by dotted name."""
 
-    def arguments(self, folder: RunFolder, robots: RobotStore) -> list[str]:
+    def arguments(self, folder: RunFolder, shelf: Shelf) -> list[str]:
         """For `sdr-os train`. A name that is not installed is refused."""
-        chosen = self._chosen(robots)
+        chosen = self._chosen(shelf)
         task, flags = chosen.pop("task"), _flags(**chosen, steps=self.steps, out=folder.path)
         return [str(task), *flags, *(f"--set={each}" for each in self._assignments())]
 
-    def check(self, robots: RobotStore) -> None:
+    def check(self, shelf: Shelf) -> None:
         """Make the plan that training will make, and refuse whatever it would."""
-        chosen = self._chosen(robots)
-        with in_the_forms_words():
+        chosen, descriptor = self._chosen(shelf), installed().tasks[self.task]
+        if descriptor.takes_motion and not self.motion:
+            fix = "Upload one to /api/motions, and give its id as `motion`."
+            raise InputError(f"'{self.task}' follows a motion clip, and none was given.", fix)
+        with in_the_forms_words(chosen["motion"]):
             if self.settings:
-                task = installed().tasks[self.task].build(find_robot(str(chosen["robot"])))
+                named = Settings(**{key: chosen[key] for key in ("task", "robot", "motion", "fps")})
+                task = chosen_task(descriptor, named, chosen_clip(descriptor, named))
                 for key, value in self._texts().items():
                     check_spelling(key, value, task.rewards)
             given = parse_assignments(self._assignments())
             make_plan([from_environment(), *(from_mapping(x, SOURCE) for x in (given, chosen))])
 
-    def _chosen(self, robots: RobotStore) -> dict[str, str | int | None]:
+    def _chosen(self, shelf: Shelf) -> dict[str, Any]:
         registry = installed()
         task = registry.tasks[self.task]
         return {
             "task": task.name,
-            "robot": robots.argument(self.robot or task.robot),
+            "robot": shelf.robots.argument(self.robot or task.robot),
+            "motion": self.motion and str(shelf.motions.file(self.motion)),
+            "fps": self.fps,
             "backend": self.backend and registry.backends[self.backend].name,
             "engine": self.engine and registry.engines[self.engine].name,
             "learner": self.learner and registry.learners[self.learner].name,
@@ -103,6 +115,7 @@ def require_no_code(folder: RunFolder) -> None:
     }
     for key, value in flatten(read_toml(folder.config)):
         # A backend's table may hold any setting again.
+        harmless["motion"] = [f"{folder.motions.name}/{Path(str(value)).name}"]
         allowed = harmless.get(key.rpartition(".")[2])
         if allowed is not None and value not in allowed:
             raise RefusedError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from sdr_os.replay import captions
 from sdr_os.replay.clips import Replay
-from sdr_os.replay.figure import Figure
+from sdr_os.replay.figure import Figure, Motion
 from sdr_os.robots.storage import read_robot
 from sdr_os.runs.folder import RunFolder
 from sdr_os_gateway.refusals import RefusedError
@@ -26,6 +26,8 @@ class RunReplay(Scenery):
     """For each frame, each body's position and `wxyz` quaternion, end to end."""
     commanded: list[str]
     """For each frame, the policy's commands in words."""
+    ghost: list[list[float]] | None
+    """The `poses` of the clip that the robot was to follow, if there was one."""
 
 
 def read_replay(folder: RunFolder) -> RunReplay:
@@ -36,12 +38,17 @@ def read_replay(folder: RunFolder) -> RunReplay:
     robot = read_robot(folder.robot)
     replay, figure = Replay.read(folder.replay, robot), Figure(robot)
     clip, dt = replay.clips[0], replay.header.control_dt
-    motion, stride = figure.motion(clip), max(1, round(SHORTEST_FRAME / dt))
-    poses = np.dstack([motion.positions, motion.quats])[::stride].round(4)
+    stride, ghost = max(1, round(SHORTEST_FRAME / dt)), figure.ghost(clip)
     return RunReplay(
         **vars(scenery(robot, figure.model, replay.terrain)),
         title=captions.title(replay, clip),
         frame_seconds=stride * dt,
-        poses=poses.reshape(len(poses), -1).tolist(),
+        poses=_frames(figure.motion(clip), stride),
+        ghost=ghost and _frames(ghost, stride),
         commanded=[captions.commanded(clip, step) for step in range(0, clip.steps, stride)],
     )
+
+
+def _frames(motion: Motion, stride: int) -> list[list[float]]:
+    poses = np.dstack([motion.positions, motion.quats])[::stride].round(4)
+    return list(poses.reshape(len(poses), -1).tolist())

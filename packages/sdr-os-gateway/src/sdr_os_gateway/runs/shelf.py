@@ -10,13 +10,14 @@ from sdr_os.api import InputError
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.listing import RunSummary, find_runs, summarise
 from sdr_os_gateway.refusals import RefusedError
+from sdr_os_gateway.uploads.motions import MotionStore
 from sdr_os_gateway.uploads.store import RobotStore
 
 
 class Shelf:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
-        self.robots = RobotStore(self.root)
+        self.robots, self.motions = RobotStore(self.root), MotionStore(self.root)
         self._looking = Lock()
 
     def folders(self) -> dict[str, RunFolder]:

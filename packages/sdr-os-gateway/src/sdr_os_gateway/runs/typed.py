@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 from typing import get_args
 
 from sdr_os.api import InputError, Settings
@@ -25,7 +26,7 @@ OPEN_SETTINGS = (
     "device",
 )
 """The settings and groups of settings that cannot name a file."""
-FIELDS = ("task", "robot", "backend", "engine", "learner", "seed", "steps", "name")
+FIELDS = ("task", "robot", "motion", "fps", "backend", "engine", "learner", "seed", "steps", "name")
 FLAG = re.compile(rf"(?<!\S)--({'|'.join((*FIELDS, 'device'))})\b")
 SOURCE = "the form"
 QUOTES = "'\"`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
@@ -69,8 +70,11 @@ def without_flags(text: str) -> str:
 
 
 @contextmanager
-def in_the_forms_words() -> Iterator[None]:
-    """Refusals name no flags, and the terminal is not told which backend a mere check chose."""
+def in_the_forms_words(upload: str | None = None) -> Iterator[None]:
+    """Refusals name no flags, and the terminal is not told which backend a mere check chose.
+
+    The file `upload` goes by its name alone.
+    """
 
     def is_warning(record: logging.LogRecord) -> bool:
         return record.levelno >= logging.WARNING
@@ -80,6 +84,7 @@ def in_the_forms_words() -> Iterator[None]:
         yield
     except InputError as error:
         cause = without_flags(error.cause.replace(f" ({SOURCE})", ""))
+        cause = cause.replace(upload, Path(upload).name) if upload else cause
         raise InputError(cause, without_flags(error.fix)) from error
     finally:
         backends.logger.removeFilter(is_warning)

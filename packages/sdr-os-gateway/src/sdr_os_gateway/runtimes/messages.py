@@ -25,6 +25,8 @@ class Outline(FromRuntime):
     postures: dict[str, list[float]] | None = None
     jump_heights: Span | None = None
     jump_seconds: float | None = None
+    motion_seconds: float | None = None
+    motion: dict[Literal["name"], str] | None = None
 
 
 class Introduction(FromRuntime):

@@ -119,6 +119,8 @@ class Motion(Outgoing):
     torques: list[float]
     """For each joint, N m."""
     fallen: bool
+    ghost: list[float] | None = None
+    """While a policy plays a clip, the `poses` that the clip has. Its place follows the robot's."""
 
 
 class SkillState(Outgoing):
@@ -132,6 +134,8 @@ class SkillState(Outgoing):
     """Whether it is down, so that it can be asked only to get up."""
     note: str
     """Why the last request came to nothing, if it did."""
+    played: float | None = None
+    """How much of its clip the policy that drives has played, s; null if it has no clip."""
 
 
 class Condition(BaseModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -15,6 +15,9 @@ from sdr_os.math.arrays import NumpyArrays
 from sdr_os.math.rotations import local_gravity, to_local, to_world
 from sdr_os.plugins.registry import installed
 from sdr_os.policy.controller import OnnxController
+from sdr_os.replay.clips import Clip
+from sdr_os.replay.figure import Figure
+from sdr_os.replay.ghost import Ghost
 from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
@@ -54,6 +57,7 @@ class Simulation:
         self.require_fit(controller)
         self.skills = Skills([self._equipped(each) for each in (controller, *others)], LEVEL)
         about = [policy.metadata for policy in self.skills.policies.values()]
+        self._ghosts = {x["task"]: Ghost.of(x, len(robot.joints), self.dt) for x in about}
         self.terrain = _terrain(robot, about)
         if self.terrain:
             self._ground = Ground(self.terrain, NumpyArrays())
@@ -147,7 +151,22 @@ class Simulation:
             contacts=(readings.foot_force[0] > self.robot.contact_force).tolist(),
             torques=readings.torque[0].astype(float).round(2).tolist(),
             fallen=self._has_fallen(),
+            ghost=self._ghost(),
         )
+
+    @cached_property
+    def _figure(self) -> Figure:
+        return Figure(self.robot)
+
+    def _ghost(self) -> list[float] | None:
+        status, readings = self.skills.status, self._engine.readings
+        if status.played is None or not (ghost := self._ghosts[str(status.skill)]):
+            return None
+        step = round(status.played / self.dt)
+        pose = ghost.pose(step, readings.base_pos[0], readings.base_quat[0])
+        poses = {name: values[None] for name, values in pose.items()}
+        placed = self._figure.motion(Clip(0, poses | {"passive_pos": readings.passive_pos}, {}))
+        return list(np.dstack([placed.positions, placed.quats]).round(4).ravel().tolist())
 
     def _has_fallen(self) -> bool:
         """A robot with skills may be on the ground because it was asked to be."""

@@ -13,7 +13,7 @@ from sdr_os.robots.model import load_model
 from sdr_os.sim.ground import add_ground
 from sdr_os_deploy.skills import Kind, Metadata, kind_of, widest_ranges
 from sdr_os_gateway.teleop.simulation import Simulation, scan_points
-from sdr_os_gateway.wire import Outgoing
+from sdr_os_gateway.wire import Outgoing, Text
 
 
 class Shape(Outgoing):
@@ -54,6 +54,12 @@ class Input(Outgoing):
     rest: list[float]
 
 
+class Clip(Outgoing):
+    name: Text
+    seconds: float
+    """With its easing in and out."""
+
+
 class Skill(Outgoing):
     name: str
     """Its task, which is also the mode to `ask` for."""
@@ -63,6 +69,7 @@ class Skill(Outgoing):
     postures: list[str]
     """Further modes."""
     jump_heights: tuple[float, float] | None
+    clip: Clip | None
 
 
 class Scenery(Outgoing):
@@ -156,7 +163,12 @@ def _skill(metadata: Metadata) -> Skill:
         velocity_range=metadata["input_ranges"].get("command"),
         postures=list(metadata["postures"]) if kind == "pose" else [],
         jump_heights=metadata["jump_heights"] if kind == "jump" else None,
+        clip=_clip(metadata) if kind == "clip" else None,
     )
+
+
+def _clip(metadata: Metadata) -> Clip:
+    return Clip(name=metadata["motion"].get("name", ""), seconds=metadata["motion_seconds"])
 
 
 def _shape(model: mujoco.MjModel, geom: int) -> Shape:

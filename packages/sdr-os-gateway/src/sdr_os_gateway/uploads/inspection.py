@@ -44,8 +44,8 @@ def inspect(workspace: Workspace, order: UploadOrder) -> None:
         model = find_model(folder, order.model)
         confine(model, folder)
         with redirect_stdout(io.StringIO()) as printed, suppress(typer.Exit):
-            skip = order.skip_missing_meshes
-            check(str(model), write=workspace.robot, skip_missing_meshes=skip, as_json=True)
+            choices = order.model_dump(include={"skip_missing_meshes", "all_joints"})
+            check(str(model), write=workspace.robot, **choices, as_json=True)
     except SdrError as error:
         problem = Problem(cause=reword(error.cause), fix=reword(error.fix))
         workspace.problem.write_text(problem.model_dump_json(), "utf-8")

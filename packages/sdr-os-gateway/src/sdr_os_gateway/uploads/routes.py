@@ -55,7 +55,8 @@ def upload_routes(store: RobotStore, ending: Callable[[], bool]) -> APIRouter:
             raise RefusedError(HTTPStatus.TOO_MANY_REQUESTS, cause, "Try again in a moment.")
         async with turn:
             with store.workspace() as workspace:
-                await _receive(request, workspace)
+                with workspace.upload.open("wb") as file:
+                    await receive(request, file.write)
                 await _inspect(workspace, order, ending)
                 return _read(store, store.keep(workspace, order.filename))
 
@@ -88,12 +89,11 @@ def _read(store: RobotStore, name: str) -> Upload:
         return Upload(name=name, **vars(RobotCheck.model_validate_json(path.read_bytes())))
 
 
-async def _receive(request: Request, workspace: Workspace) -> None:
+async def receive(request: Request, write: Callable[[bytes], object]) -> None:
     try:
         async with asyncio.timeout(limits.MOST_SECONDS):
-            with workspace.upload.open("wb") as file:
-                async for chunk in request.stream():
-                    file.write(chunk)
+            async for chunk in request.stream():
+                write(chunk)
     except (TimeoutError, ClientDisconnect):
         cause = f"the upload broke off, or took more than {limits.MOST_SECONDS:g} s."
         raise RefusedError(HTTPStatus.REQUEST_TIMEOUT, cause, "Try again.") from None

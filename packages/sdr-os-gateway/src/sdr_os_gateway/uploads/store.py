@@ -29,6 +29,8 @@ class UploadOrder(Incoming):
     """The model's file, for an archive that holds several."""
     skip_missing_meshes: bool = False
     """Go on without collision meshes that are not in the upload."""
+    all_joints: bool = False
+    """Drive a legged robot's waist and arms too, as a clip needs."""
 
 
 class Workspace:
