@@ -63,7 +63,8 @@ def _speeds(plan: Plan, scene: Scene, tumbling: bool, seconds: float) -> tuple[f
     device, robot, random = plan.backend.start(plan.settings), scene.robot, np.random.default_rng(0)
     engine: Engine = plan.engine.create(scene, plan.device_for_engine(device))
     engine.set_dynamics(draw_dynamics(plan.task, scene.envs, 0))
-    bare, start = BarePhysics(plan, scene, 0), standing_pose(robot, scene.envs, NumpyArrays())
+    bare = BarePhysics(plan, scene, 0)
+    start = standing_pose(robot, scene.envs, NumpyArrays(), scene.objects)
     if tumbling:
         turns = random.normal(size=(scene.envs, 4))
         start.base_quat[...] = turns / np.linalg.norm(turns, axis=1, keepdims=True)

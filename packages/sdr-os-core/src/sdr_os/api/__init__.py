@@ -12,7 +12,7 @@ from sdr_os.api.descriptors import (
     lazy,
 )
 from sdr_os.api.device import Array, Arrays, Device, Group, Stages, Tensors
-from sdr_os.api.engine import Ability, Dynamics, Engine, Pose, Readings, Scene, Terrain
+from sdr_os.api.engine import Ability, Box, Dynamics, Engine, Pose, Readings, Scene, Terrain
 from sdr_os.api.hooks import API_VERSION, hookimpl
 from sdr_os.api.learner import Environment, Layers, Learner, Mirror, Networks
 from sdr_os.api.robot import CoupledJoint, Foot, Gripper, Joint, Robot, Tool
@@ -26,6 +26,7 @@ __all__ = [
     "Array",
     "Arrays",
     "BackendDescriptor",
+    "Box",
     "Check",
     "CommandDescriptor",
     "Controller",

@@ -1,4 +1,4 @@
-"""Batched physics. N is the number of environments, J of joints, F of feet and B of bodies.
+"""Batched physics, for N environments with J joints, F feet, B bodies and O objects each.
 
 Units are SI, quaternions are `wxyz`, and joints and feet come in the robot's order.
 """
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sdr_os.api.device import Array, Arrays, Tensors
 from sdr_os.api.robot import Robot
+from sdr_os.errors import InputError
 
 EXACT_STEP = 0.002
 """The physics step of every test, s."""
@@ -32,10 +33,12 @@ Ability = Literal[
     "centre_of_mass",
     "slope",
     "vertical_faces",
+    "objects",
 ]
 """What only some engines can do: the velocities of a `Pose`, and the fields of `Scene`, `Terrain`
 and `Dynamics` with these names. "gains" stands for `kp` and `kd`, and "bodies" also promises that a
-reset renews the readings of feet, bodies, torques and contacts."""
+reset renews the readings of feet, bodies, torques and contacts. "objects" includes all fields whose
+names start with `object_`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,33 @@ class Terrain:
     vertical_faces: bool = False
     """Each height is the level top of a square column around its grid point, as stairs are.
     Otherwise the ground slopes from one point to the next."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Box:
+    """A free object of even density. It meets the ground, other objects and all of the robot."""
+
+    size: tuple[float, float, float]
+    """The lengths of its edges, m."""
+    mass: float
+    friction: float = 1.0
+    """Between it and whatever it touches."""
+    place: tuple[float, float] = (0.0, 0.0)
+    """Where it lies on the ground, unless a start puts it elsewhere."""
+
+    def __post_init__(self) -> None:
+        for name, shape in {"size": (3,), "mass": (), "friction": (), "place": (2,)}.items():
+            given = np.asarray(getattr(self, name))
+            is_finite = given.dtype.kind in "iuf" and np.isfinite(given).all()
+            if given.shape != shape or not is_finite or (name != "place" and given.min() <= 0):
+                wanted = f"{shape[0]} numbers" if shape else "one number"
+                fix = f"Give {wanted}{'' if name == 'place' else ' above 0'}."
+                raise InputError(f"a Box's {name} is {getattr(self, name)!r}.", fix)
+
+    @property
+    def at_rest(self) -> tuple[float, float, float]:
+        """Its centre, when it lies in its place on level ground."""
+        return (*self.place, self.size[2] / 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +106,7 @@ class Scene:
     """
     bodies: tuple[str, ...] = ()
     """The bodies that the readings report on, by their names in the model."""
+    objects: tuple[Box, ...] = ()
     terrain: Terrain | None = None
     """None for a level plane at height 0."""
     threads: int = 1
@@ -94,6 +125,7 @@ class Scene:
             "collisions": self.all_shapes_collide != self.exact,
             "self_collision": bool(self.self_collision),
             "bodies": bool(self.bodies),
+            "objects": bool(self.objects),
             "vertical_faces": bool(self.terrain and self.terrain.vertical_faces),
         }
         return frozenset(name for name, used in uses.items() if used)
@@ -142,6 +174,10 @@ class Dynamics:
     engines leave it to `sdr_os.sim.Sensors`."""
     imu_tilt: NDArray[np.float64] = field(default_factory=_zero)
     """(N, 3) the rotation vector by which the inertial sensor is mounted askew, rad."""
+    object_mass: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, O) factor on each object's mass and inertia."""
+    object_friction: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, O) factor on each object's friction."""
 
     @classmethod
     def nominal(cls, envs: int) -> Self:
@@ -178,6 +214,14 @@ class Pose:
     """(N, J)"""
     passive_vel: Array = 0.0
     """(N, passive joints)"""
+    object_pos: Array = 0.0
+    """(N, O, 3); a scene with objects needs this and the next."""
+    object_quat: Array = 0.0
+    """(N, O, 4)"""
+    object_vel: Array = 0.0
+    """(N, O, 3)"""
+    object_ang_vel: Array = 0.0
+    """(N, O, 3)"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,10 +269,21 @@ class Readings:
     body_ang_vel: Array = None
     """(N, B, 3) angular velocity, in the world."""
     body_force: Array = None
-    """(N, B) size of the contact force on each body, from the ground and the robot's own parts."""
+    """(N, B) size of the contact force on each body, from all that it touches."""
     self_contact: Array = None
     """(N,) above 0 if two of the robot's own parts touched during the step. An engine that lacks
     the ability "self_collision" may leave it at None."""
+    object_pos: Array = None
+    """(N, O, 3) centres of `Scene.objects` in the world. An engine that lacks the ability "objects"
+    may leave this and the other readings of objects at None."""
+    object_quat: Array = None
+    """(N, O, 4)"""
+    object_vel: Array = None
+    """(N, O, 3) in the world."""
+    object_ang_vel: Array = None
+    """(N, O, 3) in the world."""
+    object_force: Array = None
+    """(N, O, B) size of the force between each object and each of `Scene.bodies`."""
 
     @classmethod
     def allocate(cls, scene: Scene, arrays: Arrays) -> Self:
@@ -253,8 +308,14 @@ class Readings:
             body_ang_vel=zeros(envs, len(scene.bodies), 3),
             body_force=zeros(envs, len(scene.bodies)),
             self_contact=zeros(envs),
+            object_pos=zeros(envs, len(scene.objects), 3),
+            object_quat=zeros(envs, len(scene.objects), 4),
+            object_vel=zeros(envs, len(scene.objects), 3),
+            object_ang_vel=zeros(envs, len(scene.objects), 3),
+            object_force=zeros(envs, len(scene.objects), len(scene.bodies)),
         )
         readings.base_quat[:, 0] = readings.body_quat[:, :, 0] = 1.0
+        readings.object_quat[:, :, 0] = 1.0
         return readings
 
     def on_host(self, arrays: Arrays) -> dict[str, NDArray[Any]]:
@@ -275,8 +336,8 @@ class Engine(Protocol):
     def reset(self, mask: Array, pose: Pose) -> None:
         """Put environments where the boolean `mask` (N,) is true in `pose`.
 
-        Their targets become `pose.joint_pos`, and the readings of base and joints are the pose's.
-        With the ability "bodies", so are those of the feet's and the bodies' motion, while torques,
+        Their targets become `pose.joint_pos`, and base, joints and objects read as in the pose.
+        With the ability "bodies", so does the motion of the feet and the bodies, while torques,
         forces, `grounded` and `self_contact` are zero. Without it, these may stay as they were.
         The other environments, and their readings, are not disturbed.
         """
@@ -296,5 +357,5 @@ class Engine(Protocol):
     def load_state(self, state: Tensors) -> None:
         """Continue from `state`, so that the next step gives what it would have given then.
 
-        Until that step, only the readings of base and joints need be up to date.
+        Until that step, only the readings of base, joints and objects need be up to date.
         """

@@ -54,6 +54,10 @@ class RandomisationSettings(Section):
     """About each axis, rad/s."""
     imu_tilt: Offsets | None = None
     """How far the IMU is mounted askew about each axis, rad."""
+    object_mass: Factors | None = None
+    """Factor on the mass of the task's objects."""
+    object_friction: Factors | None = None
+    """Factor on their friction."""
     noise: dict[str, NotNegative] = Field(default={})
     """Half the width of the uniform noise, by sensor, as in `randomisation.noise.gyro`."""
     push_speed: NotNegative | None = None

@@ -33,7 +33,7 @@ def masked_reset(subject: Subject) -> Figures:
     _from_the_start(stand, targets[:10])
     stand.reset(mask, pose)
     now = {name: array[mask] for name, array in stand.read().items()}
-    misplaced = [now[name] - getattr(pose, name)[mask] for name in vars(pose) if now[name].size]
+    misplaced = [now[name] - x[mask] for name, x in vars(pose).items() if x.size]
     speeds = [now[name] for name in ("base_vel", "gyro", "joint_vel")]
     yield at_most(1e-5, "distance from the pose", worst(np.hstack(misplaced)))
     yield at_most(1e-5, "speed left", worst(np.hstack(speeds)))

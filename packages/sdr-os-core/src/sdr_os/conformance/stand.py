@@ -28,7 +28,7 @@ class Stand:
 
     def pose(self, height: float | None = None) -> Pose:
         """The standing pose in new host arrays, on the ground unless `height` is given."""
-        pose = standing_pose(self.scene.robot, self.scene.envs, NumpyArrays())
+        pose = standing_pose(self.scene.robot, self.scene.envs, objects=self.scene.objects)
         pose.base_quat[...] = FACING_LEFT
         pose.base_pos[:, 2] = height or self.scene.robot.height
         return pose

@@ -13,13 +13,22 @@ from numpy.typing import NDArray
 from sdr_os.api import Array, Arrays, Device, Dynamics, Pose, Readings, Scene, Tensors
 from sdr_os.api.engine import WILDEST_STATE
 from sdr_os.math.arrays import NumpyArrays
+from sdr_os.math.rotations import to_local, to_world
 from sdr_os.sim.motors import Motors
-from sdr_os.sim.mujoco_scene import BODY_SENSORS, compile_scene, integrators, varied_fields
+from sdr_os.sim.mujoco_scene import (
+    BODY_SENSORS,
+    compile_scene,
+    contact_tally,
+    integrators,
+    varied_fields,
+)
+from sdr_os.sim.objects import object_names
 
 logger = logging.getLogger(__name__)
 
 POSITIONS = (mujoco.mj_kinematics, mujoco.mj_sensorPos)
 VELOCITIES = (mujoco.mj_comPos, mujoco.mj_comVel, mujoco.mj_sensorVel)
+OBJECT_MOTION = ("object_pos", "object_quat", "object_vel", "object_ang_vel")
 
 
 class MujocoEngine:
@@ -34,6 +43,8 @@ class MujocoEngine:
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
         self._joint_pos, self._joint_vel = _addresses(model, robot.joint_names)
         self._passive_pos, self._passive_vel = _addresses(model, robot.passive)
+        self._objects = list(zip(*_addresses(model, object_names(scene.objects)), strict=True))
+        self._tally = np.array(list(contact_tally(scene).values()))
         self._motors, self._spare = Motors(scene, self.arrays), mujoco.MjData(model)
         self._records = {
             "sensordata": np.zeros((scene.envs, scene.substeps, model.nsensordata)),
@@ -42,7 +53,7 @@ class MujocoEngine:
         self.set_dynamics(Dynamics.nominal(scene.envs))
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
-        fields = varied_fields(self.model, self._scene.robot, dynamics)
+        fields = varied_fields(self.model, self._scene, dynamics)
         vary(
             self.batch, {**fields, "opt.integrator": integrators(self.model, self._scene, dynamics)}
         )
@@ -68,6 +79,15 @@ class MujocoEngine:
         qvel[:, self._joint_vel] = chosen(pose.joint_vel)
         qpos[:, self._passive_pos] = chosen(pose.passive_pos)
         qvel[:, self._passive_vel] = chosen(pose.passive_vel)
+        for index, (at, speed) in enumerate(self._objects):
+            position, quat, velocity, spin = (
+                np.broadcast_to(getattr(pose, name), getattr(self.readings, name).shape)[
+                    envs, index
+                ]
+                for name in OBJECT_MOTION
+            )
+            qpos[:, at : at + 7] = np.hstack([position, quat])
+            qvel[:, speed : speed + 6] = np.hstack([velocity, to_local(np, quat, spin)])
         self._qpos[envs], self._qvel[envs] = qpos, qvel
         self._motors.reset(mask, pose.joint_pos)
         self._read_state(envs)
@@ -146,24 +166,30 @@ class MujocoEngine:
         if self._scene.robot.passive:
             readings.passive_pos[envs] = qpos[:, self._passive_pos]
             readings.passive_vel[envs] = qvel[:, self._passive_vel]
+        for index, (at, speed) in enumerate(self._objects):
+            position, quat = np.hsplit(qpos[:, at : at + 7], [3])
+            velocity, spin = np.hsplit(qvel[:, speed : speed + 6], [3])
+            motion = (position, quat, velocity, to_world(np, quat, spin))
+            for name, values in zip(OBJECT_MOTION, motion, strict=True):
+                getattr(readings, name)[envs, index] = values
 
     def _read_records(self, envs: NDArray[np.intp] | slice) -> None:
         readings, sensors = self.readings, self._records["sensordata"][envs]
         readings.torque[envs] = self._records["actuator_force"][envs, -1]
         start = 0
-        for name in ("foot_pos", *BODY_SENSORS, "foot_force", "body_force"):
+        for name in ("foot_pos", *BODY_SENSORS, "foot_force", "body_force", "object_force"):
             buffer, is_force = getattr(readings, name), name.endswith("force")
             if buffer.size:
                 end = start + buffer[0].size * (3 if is_force else 1)
-                values = sensors[:, -1, start:end].reshape(len(sensors), buffer.shape[1], -1)
+                values = sensors[:, -1, start:end].reshape(len(sensors), *buffer.shape[1:], -1)
                 start = end
                 buffer[envs] = (
-                    np.sqrt(np.einsum("nfk,nfk->nf", values, values)) if is_force else values
+                    np.sqrt(np.einsum("...k,...k", values, values)) if is_force else values[..., 0]
                 )
         counts = sensors[:, :, start:]
         if self._scene.self_collision:
-            counts, in_all, with_ground = counts[..., :-2], counts[..., -2], counts[..., -1]
-            readings.self_contact[envs] = (in_all > with_ground).any(axis=1)
+            counts, tallied = np.split(counts, [-len(self._tally)], axis=2)
+            readings.self_contact[envs] = (tallied @ self._tally > 0).any(axis=1)
         if self._scene.all_shapes_collide:
             readings.grounded[envs] = counts.any(axis=(1, 2))
 

@@ -1,4 +1,6 @@
-"""Compiling a scene for MuJoCo: the robot, the ground, motors and contact sensors."""
+"""Compiling a scene for MuJoCo: the robot, the ground, objects, motors and contact sensors."""
+
+from itertools import combinations, product
 
 import mujoco
 import numpy as np
@@ -8,6 +10,7 @@ from sdr_os.api import Dynamics, Robot, Scene
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
 from sdr_os.sim.ground import GROUND, add_ground, ground_shapes
 from sdr_os.sim.model import meets_ground, scene_model
+from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS, add_objects, object_names
 from sdr_os.sim.self_collision import FRICTION, colliding_pairs
 
 OWN_PAIR = "sdr_os/pair_"
@@ -31,8 +34,8 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     """The model that the reference engine steps.
 
     Its sensors are, in order: the feet's positions, `BODY_SENSORS`, the forces on the feet and on
-    the scene's bodies, and the contacts of each body above the lower legs with the ground. With
-    self-collision, two more count all contacts and those with the ground.
+    the scene's bodies, those between objects and these bodies, the contacts of each body above the
+    lower legs with the ground, and `contact_tally`.
     """
     robot = scene.robot
     spec = scene_model(scene)
@@ -42,6 +45,7 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     _add_motion_sensors(spec, scene)
     _add_contact_sensors(spec, scene)
     add_ground(spec, scene.terrain)
+    add_objects(spec, scene.objects)
     if rolling := scene.options.get("rolling_friction"):
         _resist_rolling(spec, *rolling)
     for joint in robot.joints:
@@ -51,13 +55,13 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     return spec.compile()
 
 
-def varied_fields(model: mujoco.MjModel, robot: Robot, dynamics: Dynamics) -> dict[str, Floats]:
+def varied_fields(model: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict[str, Floats]:
     """The fields of such a model that `dynamics` sets, each with a row for every environment."""
 
     def rows(values: Floats) -> Floats:
         return np.repeat(values[None], len(dynamics.delay), axis=0)
 
-    fields = {name: rows(getattr(model, name)) for name in VARIED}
+    robot, fields = scene.robot, {name: rows(getattr(model, name)) for name in VARIED}
     fields["opt.gravity"] = rows(model.opt.gravity)
     if np.any(dynamics.slope):
         fields["opt.gravity"] = gravity(dynamics, float(np.linalg.norm(model.opt.gravity)))
@@ -75,6 +79,12 @@ def varied_fields(model: mujoco.MjModel, robot: Robot, dynamics: Dynamics) -> di
     if robot.base:
         fields["body_mass"][:, model.body(robot.base).id] += dynamics.payload
         fields["body_ipos"][:, model.body(robot.base).id] += dynamics.centre_of_mass
+    if objects := object_names(scene.objects):
+        bodies, shapes = ([find(x).id for x in objects] for find in (model.body, model.geom))
+        factors = in_full(dynamics, dynamics.object_mass, len(bodies))
+        fields["body_mass"][:, bodies] *= factors
+        fields["body_inertia"][:, bodies] *= factors[..., None]
+        fields["geom_friction"][:, shapes, 0] *= dynamics.object_friction
     kp, kd = gains(robot, dynamics)
     fields["actuator_gainprm"][:, :, 0] = kp
     fields["actuator_biasprm"][:, :, 1], fields["actuator_biasprm"][:, :, 2] = -kp, -kd
@@ -85,6 +95,18 @@ def integrators(model: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> NDAr
     """(N,) the model's own, except where `dynamics` leaves training's plain steps unstable."""
     kept = scene.exact | _is_stable_explicitly(model, scene.robot, dynamics)
     return np.where(kept, model.opt.integrator, int(mujoco.mjtIntegrator.mjINT_IMPLICITFAST))
+
+
+def contact_tally(scene: Scene) -> dict[tuple[str, ...], int]:
+    """Signs with which counts add up to the robot's contacts with itself, by who takes part.
+
+    They are all contacts, less those of the ground and of each object. A contact between two of
+    those has then been taken off twice.
+    """
+    if not scene.self_collision:
+        return {}
+    others = [*object_names(scene.objects), GROUND]
+    return {(): 1} | {(x,): -1 for x in others} | dict.fromkeys(combinations(others, 2), 1)
 
 
 def _set_options(spec: mujoco.MjSpec, scene: Scene) -> None:
@@ -123,13 +145,14 @@ def _fix_inertias(spec: mujoco.MjSpec) -> None:
 
 
 def _choose_collisions(spec: mujoco.MjSpec, scene: Scene) -> None:
-    """A shape meets the ground by its `contype`, and the robot's other shapes by explicit pairs."""
+    """A shape meets the ground and objects by its `contype`, and the robot by explicit pairs."""
     pairs = colliding_pairs(scene)
     paired = {name for pair in pairs for name in pair}
     for geom in list(spec.geoms):
-        on_ground = bool(geom.contype or geom.conaffinity) and meets_ground(scene, geom.name)
-        if on_ground or geom.name in paired:
-            geom.contype, geom.conaffinity = int(on_ground), 0
+        meets = MEETS_GROUND * meets_ground(scene, geom.name) | MEETS_OBJECTS * bool(scene.objects)
+        meets *= bool(geom.contype or geom.conaffinity)
+        if meets or geom.name in paired:
+            geom.contype, geom.conaffinity = meets, 0
         else:
             spec.delete(geom)
     for index, (first, second) in enumerate(pairs):
@@ -159,20 +182,25 @@ def _add_contact_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
     if scene.terrain and scene.terrain.vertical_faces:
         ground = (mujoco.mjtObj.mjOBJ_BODY, spec.worldbody.name)
 
-    def add_contact(parameters: tuple[int, ...], body: str = "", *, ground_only: bool) -> None:
+    def add_contact(parameters: tuple[int, ...], *parties: str) -> None:
+        """Of contacts in which these bodies take part. `GROUND` may come last."""
         sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=parameters)
-        if body:
-            sensor.objtype, sensor.objname = mujoco.mjtObj.mjOBJ_BODY, body
-        if ground_only and scene.self_collision:
-            sensor.reftype, sensor.refname = ground
+        for name in parties:
+            party = ground if name == GROUND else (mujoco.mjtObj.mjOBJ_BODY, name)
+            if name == GROUND or sensor.objname:
+                sensor.reftype, sensor.refname = party
+            else:
+                sensor.objtype, sensor.objname = party
 
+    ground_only = [GROUND] if scene.self_collision or scene.objects else []
     for foot in robot.feet:
-        add_contact(NET_FORCE, foot.body, ground_only=True)
+        add_contact(NET_FORCE, foot.body, *ground_only)
     for name in scene.bodies:
-        add_contact(NET_FORCE, name, ground_only=False)
+        add_contact(NET_FORCE, name)
+    for pair in product(object_names(scene.objects), scene.bodies):
+        add_contact(NET_FORCE, *pair)
     for body in spec.bodies[1:]:
         if body.geoms and body.name not in robot.lower_legs:
-            add_contact(COUNT_CONTACTS, body.name, ground_only=True)
-    if scene.self_collision:
-        add_contact(COUNT_CONTACTS, ground_only=False)
-        add_contact(COUNT_CONTACTS, ground_only=True)
+            add_contact(COUNT_CONTACTS, *([body.name] if body.name else []), *ground_only)
+    for parties in contact_tally(scene):
+        add_contact(COUNT_CONTACTS, *parties)

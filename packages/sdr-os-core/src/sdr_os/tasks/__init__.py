@@ -1,11 +1,14 @@
 """All that a task and its test are written with, and the built-in tasks to derive from."""
 
+from sdr_os.api import Box
 from sdr_os.math.rotations import local_gravity, to_local
 from sdr_os.motions.files import read_motion
 from sdr_os.motions.motion import Motion
+from sdr_os.motions.prepared import PreparedMotion, link_positions, prepare_motion
 from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.tasks.machinery.actions import Actions
+from sdr_os.tasks.machinery.arm import Arm
 from sdr_os.tasks.machinery.bodies import Body
 from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import Course
@@ -14,7 +17,12 @@ from sdr_os.tasks.machinery.falls import fallen_poses
 from sdr_os.tasks.machinery.gait import gait
 from sdr_os.tasks.machinery.interface import (
     Clock,
+    Cue,
+    Deviation,
+    FromTool,
+    HeadingError,
     History,
+    InverseKinematics,
     LastAction,
     Reading,
     Reference,
@@ -25,6 +33,7 @@ from sdr_os.tasks.machinery.leap import highest_jump
 from sdr_os.tasks.machinery.legs import foot_gap, footholds
 from sdr_os.tasks.machinery.odometer import odometry
 from sdr_os.tasks.machinery.pipeline import STANDING
+from sdr_os.tasks.machinery.posture_table import inverse_kinematics
 from sdr_os.tasks.machinery.randomisation import Randomisation
 from sdr_os.tasks.machinery.reach import can_reach
 from sdr_os.tasks.machinery.sensors import SENSOR_NOISE, Sensor
@@ -37,6 +46,7 @@ from sdr_os.tasks.machinery.trials import Recording, Trials, heading, run_trials
 # These are written with the names above, as a user's file is.
 from sdr_os.tasks import terms, terrain
 from sdr_os.tasks.builtin.balance import balance
+from sdr_os.tasks.builtin.track import track
 from sdr_os.tasks.builtin.walk import walk as _walk
 from sdr_os.tasks.builtin.walk_basic import walk_basic
 from sdr_os.tasks.builtin.walk_rough import walk_rough as _walk_rough
@@ -49,11 +59,22 @@ __all__ = [
     "SENSOR_NOISE",
     "STANDING",
     "Actions",
+    "Arm",
     "Body",
+    "Box",
     "Clock",
     "Command",
     "Course",
+    "Cue",
+    "Deviation",
+    "FromTool",
+    "HeadingError",
+    "PreparedMotion",
+    "link_positions",
+    "prepare_motion",
+    "track",
     "History",
+    "InverseKinematics",
     "LastAction",
     "Motion",
     "Proportions",
@@ -76,6 +97,7 @@ __all__ = [
     "gait",
     "heading",
     "highest_jump",
+    "inverse_kinematics",
     "local_gravity",
     "odometry",
     "read_motion",

@@ -237,7 +237,9 @@ def one_of(state: State, pose: Pose, poses: Pose, share: float = 1.0) -> Pose:
     row = xp.astype(draw * (len(poses.joint_pos) - 0.01), xp.int64)
     drawn = {
         name: xp.where(
-            chance[:, None] < share, xp.take(state.constant(rows), row, axis=0), getattr(pose, name)
+            (chance < share)[(slice(None), *[None] * (rows.ndim - 1))],
+            xp.take(state.constant(rows), row, axis=0),
+            getattr(pose, name),
         )
         for name, rows in vars(poses).items()
         if rows.size

@@ -44,7 +44,8 @@ def _on_gpu(scene: Scene, device: TorchArrays) -> JitEngine:
 
 def _last_step(engine: Engine, scene: Scene) -> NDArray[np.float32]:
     """(N, velocities) after a step from near the standing pose, in which feet meet the ground."""
-    random, rest = np.random.default_rng(0), standing_pose(scene.robot, scene.envs, NumpyArrays())
+    random = np.random.default_rng(0)
+    rest = standing_pose(scene.robot, scene.envs, NumpyArrays(), scene.objects)
     everywhere = engine.arrays.asarray(np.ones(scene.envs, dtype=bool))
     for _ in range(ROUNDS):
         joints, passive = (

@@ -31,7 +31,7 @@ def colliding_capsules(
     capsules: list[Capsule] = []
     of_geom = {}
     for geom in sorted({geom for pair in pairs for geom in pair}):
-        own = list(_fill(source, geom))
+        own = list(fill(source, geom))
         of_geom[geom] = range(len(capsules), len(capsules) + len(own))
         capsules += own
     standing = [_place(each, data) for each in capsules]
@@ -40,7 +40,7 @@ def colliding_capsules(
     return tuple(capsules), tuple(sorted(apart))
 
 
-def _fill(source: mujoco.MjModel, geom: int) -> Iterator[Capsule]:
+def fill(source: mujoco.MjModel, geom: int) -> Iterator[Capsule]:
     """Capsules as long and, side by side, as wide as the shape's bounding box.
 
     A sphere or a capsule comes out as it is.

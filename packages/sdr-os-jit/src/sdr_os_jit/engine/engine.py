@@ -78,7 +78,7 @@ class JitEngine:
         sizes = state_sizes(model, ages=1 + self._oldest_age)
         self._state = {name: arrays.zeros(scene.envs, size) for name, size in sizes.items()}
         self._parameters: dict[str, Buffer] = {}
-        self._inputs = vars(standing_pose(scene.robot, scene.envs, arrays)) | {
+        self._inputs = vars(standing_pose(scene.robot, scene.envs, arrays, scene.objects)) | {
             "targets": arrays.zeros(scene.envs, len(model.driven)),
             "velocity": arrays.zeros(scene.envs, 3),
         }
@@ -87,7 +87,7 @@ class JitEngine:
         # Compiling belongs to starting, not to the first step.
         self._launch(kernels.advance, self._inputs["targets"].operand, *self._constants)
         everywhere = arrays.asarray(np.ones(scene.envs, dtype=bool))
-        self.reset(everywhere, standing_pose(scene.robot, scene.envs, arrays))
+        self.reset(everywhere, standing_pose(scene.robot, scene.envs, arrays, scene.objects))
 
     def set_dynamics(self, dynamics: Dynamics) -> None:
         values = translation.parameters(self._source, self._scene, dynamics)
@@ -117,12 +117,15 @@ class JitEngine:
             self._run(Simulation.push, self._operand("velocity", velocity))
 
     def state(self) -> Tensors:
-        return {name: self.arrays.to_numpy(buffer) for name, buffer in self._state.items()}
+        return {name: self.arrays.to_numpy(buffer) for name, buffer in self._stored().items()}
 
     def load_state(self, state: Tensors) -> None:
-        for name, buffer in self._state.items():
+        for name, buffer in self._stored().items():
             buffer[...] = state[name]
         self._run(Simulation.publish)
+
+    def _stored(self) -> dict[str, Buffer]:
+        return {name: buffer for name, buffer in self._state.items() if buffer.size}
 
     def _operand(self, name: str, values: Array) -> Operand:
         """The caller's own buffer if a kernel can read it, and else a copy."""
@@ -151,7 +154,9 @@ def state_sizes(model: Model, ages: int) -> Mapping[str, int]:
     """The length of each field of `State`."""
     joints = dict.fromkeys(("pos", "vel", "slipping"), len(model.joints))
     sizes = {"base_pos": 3, "base_quat": 4, "base_vel": 3, "gyro": 3, **joints}
-    return sizes | {"released": constraint_count(model), "targets": ages * len(model.driven)}
+    sizes |= {"released": constraint_count(model), "targets": ages * len(model.driven)}
+    box = {"object_pos": 3, "object_quat": 4, "object_vel": 3, "object_gyro": 3}
+    return sizes | {name: size * bool(model.box) for name, size in box.items()}
 
 
 def _constants(scene: Scene) -> tuple[Operand, ...]:

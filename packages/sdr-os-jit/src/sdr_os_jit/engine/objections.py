@@ -8,12 +8,15 @@ import numpy as np
 from sdr_os.api import Scene
 from sdr_os.sim.ground import GROUND
 from sdr_os.sim.mujoco_scene import OWN_PAIR
+from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS
 from sdr_os_jit.engine.capsules import colliding_capsules
 from sdr_os_jit.engine.translation import KINDS, Geom, colliding_geoms
 from sdr_os_jit.physics.constraints import SOLIMP, SOLREF
 
 MOST_STATEMENTS = 110_000
 """Compiling this many takes under a minute on one slow core. It grows faster than their number."""
+SOLID_STATEMENTS = 2500
+"""For each of the robot's shapes that can meet an object."""
 MOST_HEIGHTS = 2**24
 """Indices are float32."""
 
@@ -27,13 +30,15 @@ INTEGRATORS = (mujoco.mjtIntegrator.mjINT_EULER, mujoco.mjtIntegrator.mjINT_IMPL
 
 
 def objections(model: mujoco.MjModel, scene: Scene) -> Iterator[str]:
-    geoms = colliding_geoms(model)
-    for what, has in (_elements(model, scene) | _options(model, geoms)).items():
+    geoms, held = (colliding_geoms(model, scene, x) for x in (MEETS_GROUND, MEETS_OBJECTS))
+    if len(scene.objects) > 1:
+        yield "the scene has more than one object"
+    for what, has in (_elements(model, scene) | _options(model, geoms + held)).items():
         if has:
             yield f"the model has {what}"
-    length = statements(model, geoms, scene.terrain is not None)
+    length = statements(model, geoms, scene.terrain is not None) + SOLID_STATEMENTS * len(held)
     if length + self_collision_statements(model, scene) > MOST_STATEMENTS:
-        shapes = {*geoms, *model.pair_geom1, *model.pair_geom2}
+        shapes = {*geoms, *held, *model.pair_geom1, *model.pair_geom2}
         size = f"{model.njnt} joints and {len(shapes)} shapes that collide"
         yield f"the model has {size}, which would take over a minute to compile"
     if scene.terrain is not None and scene.terrain.heights.size > MOST_HEIGHTS:
@@ -81,8 +86,8 @@ def _elements(model: mujoco.MjModel, scene: Scene) -> dict[str, bool]:
         "a shape that sticks, or whose surface moves": model.geom_adhesion.any()
         or model.geom_surfacevel.any(),
         "a ball joint": (model.jnt_type == mujoco.mjtJoint.mjJNT_BALL).any(),
-        "a moving part that is not on its base": is_free.sum() != has_base
-        or (has_base and len(set(model.body_rootid[1:])) > 1),
+        "a moving part that is not on its base": is_free.sum() != has_base + len(scene.objects)
+        or (has_base and len(set(model.body_rootid[1:])) > 1 + len(scene.objects)),
         "armature, friction or a spring on its base": any(x[base_dofs].any() for x in on_base)
         or model.jnt_stiffness[is_free].any(),
         "a spring or a damper that is not linear": model.jnt_stiffnesspoly.any()

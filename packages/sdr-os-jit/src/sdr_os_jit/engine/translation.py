@@ -12,8 +12,9 @@ from sdr_os.api import Dynamics, Scene
 from sdr_os.sim.dynamics import gains, in_full
 from sdr_os.sim.mujoco_engine import vary
 from sdr_os.sim.mujoco_scene import integrators, varied_fields
-from sdr_os_jit.engine.capsules import colliding_capsules
-from sdr_os_jit.physics.model import Body, Joint, Model, Numbers, Shape
+from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS, object_names
+from sdr_os_jit.engine.capsules import colliding_capsules, fill
+from sdr_os_jit.physics.model import Block, Body, Box, Capsule, Joint, Model, Numbers, Shape
 
 Geom, JointType = mujoco.mjtGeom, mujoco.mjtJoint
 
@@ -40,7 +41,7 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
     def joint(name: str) -> int:
         return joints.index(source.joint(name).id)
 
-    feet = {body(foot.body) for foot in robot.feet}
+    feet, grounded = {body(foot.body) for foot in robot.feet}, colliding_geoms(source, scene)
     lower_legs = set(map(body, robot.lower_legs))
     bodies = (
         Body(
@@ -50,11 +51,11 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
             inertia_quat=_numbers(each.iquat),
             is_free=bool(each.dofnum[0] > each.jntnum[0]),
             joints=tuple(j for j, id_ in enumerate(joints) if source.jnt_bodyid[id_] == each.id),
-            shapes=tuple(_shapes(source, each.id)),
+            shapes=tuple(_shape(source, x) for x in grounded if source.geom_bodyid[x] == each.id),
             is_foot=each.id - 1 in feet,
             is_lower_leg=each.id - 1 in lower_legs,
         )
-        for each in map(source.body, range(1, source.nbody))
+        for each in map(source.body, range(1, source.nbody - len(scene.objects)))
     )
     capsules, capsule_pairs = colliding_capsules(source, robot)
     return Model(
@@ -71,12 +72,13 @@ def translate(source: mujoco.MjModel, scene: Scene, turns: int) -> Model:
         on_terrain=scene.terrain is not None,
         vertical_faces="vertical_faces" in scene.needs,
         turns=turns,
+        box=_box(source, scene) if scene.objects else None,
     )
 
 
 def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict[str, NDArray[Any]]:
     """The fields of `Parameters`, each with a row for every environment."""
-    robot, fields = scene.robot, varied_fields(source, scene.robot, dynamics)
+    robot, fields = scene.robot, varied_fields(source, scene, dynamics)
     dofs, motors = source.jnt_dofadr[_joint_ids(source)], len(robot.joints)
     body_lightness, dof_lightness = map(
         np.concatenate, zip(*_invweights(source, fields), strict=True)
@@ -102,6 +104,7 @@ def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict
         "zero": in_full(dynamics, dynamics.joint_zero, motors),
         "motor_curve": dynamics.motor_curve,
         "delay": np.column_stack(np.divmod(lag, scene.substeps)),
+        "object_friction": fields["geom_friction"][:, _object_geoms(source, scene), 0],
     }
     return {name: np.reshape(array, (len(lag), -1)) for name, array in values.items()}
 
@@ -142,22 +145,44 @@ def _implicit(options: mujoco.MjOption) -> Literal["nothing", "friction", "frict
     return "nothing" if is_explicit else "friction"
 
 
-def colliding_geoms(source: mujoco.MjModel) -> list[int]:
-    """Those that can touch the ground. What is fixed to the world never does."""
-    moves = source.body_weldid[source.geom_bodyid] > 0
-    return list(np.flatnonzero(moves & (source.geom_contype != 0)).tolist())
+def colliding_geoms(source: mujoco.MjModel, scene: Scene, meets: int = MEETS_GROUND) -> list[int]:
+    """The robot's that can touch the ground, or objects. What is fixed to the world never touches
+    the ground."""
+    moves = (source.body_weldid[source.geom_bodyid] > 0) | (meets != MEETS_GROUND)
+    geoms = np.flatnonzero(moves & (source.geom_contype & meets != 0)).tolist()
+    return [geom for geom in geoms if geom not in _object_geoms(source, scene)]
 
 
-def _shapes(source: mujoco.MjModel, body: int) -> Iterator[Shape]:
-    for geom in (source.geom(g) for g in colliding_geoms(source) if source.geom_bodyid[g] == body):
-        corners = np.empty((0, 3))
-        if geom.type[0] == Geom.mjGEOM_BOX:
-            corners = (np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1) * geom.size
-        if geom.type[0] == Geom.mjGEOM_MESH:
-            mesh = source.mesh(geom.dataid[0])
-            corners = _outline(source.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]])
-        position, quat, size = map(_numbers, (geom.pos, geom.quat, geom.size))
-        yield Shape(KINDS[geom.type[0]], position, quat, size, _by_diagonal(corners))
+def _object_geoms(source: mujoco.MjModel, scene: Scene) -> list[int]:
+    return [source.geom(name).id for name in object_names(scene.objects)]
+
+
+def _box(source: mujoco.MjModel, scene: Scene) -> Box:
+    geoms = colliding_geoms(source, scene, MEETS_OBJECTS)
+    solids = tuple(solid for geom in geoms for solid in _solids(source, geom))
+    return Box(_shape(source, _object_geoms(source, scene)[0]), solids)
+
+
+def _solids(source: mujoco.MjModel, index: int) -> Iterator[Block | Capsule]:
+    geom, turn = source.geom(index), np.zeros(9)
+    if geom.type[0] != Geom.mjGEOM_BOX:
+        yield from fill(source, index)
+        return
+    mujoco.mju_quat2Mat(turn, geom.quat)
+    body = int(geom.bodyid[0]) - 1 if geom.bodyid[0] else None
+    axes = tuple(map(_numbers, turn.reshape(3, 3).T))
+    yield Block(body, _numbers(geom.pos), axes, _numbers(geom.size))
+
+
+def _shape(source: mujoco.MjModel, index: int) -> Shape:
+    geom, corners = source.geom(index), np.empty((0, 3))
+    if geom.type[0] == Geom.mjGEOM_BOX:
+        corners = (np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1) * geom.size
+    if geom.type[0] == Geom.mjGEOM_MESH:
+        mesh = source.mesh(geom.dataid[0])
+        corners = _outline(source.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]])
+    position, quat, size = map(_numbers, (geom.pos, geom.quat, geom.size))
+    return Shape(KINDS[geom.type[0]], position, quat, size, _by_diagonal(corners))
 
 
 def _outline(vertices: NDArray[Any]) -> NDArray[Any]:

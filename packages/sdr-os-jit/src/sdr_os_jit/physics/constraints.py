@@ -5,7 +5,7 @@ pushes it is therefore just more inertia and more force, on one joint or on one 
 constraints push is found by turns: assume, solve, and revise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -20,25 +20,32 @@ from sdr_os_jit.physics.algebra import (
     ORIGIN,
     Matrix,
     Vector,
+    Y,
+    Z,
     add,
     apply,
     at_point,
+    choose,
     cross,
+    dot,
     product,
     scale,
     spatial_matrix,
     subtract,
     symmetric,
     transpose,
+    unit,
 )
 from sdr_os_jit.physics.ground import Ground
-from sdr_os_jit.physics.model import Body, Joint
+from sdr_os_jit.physics.model import Joint, Shape
 from sdr_os_jit.physics.state import Parameters, State, Values
 from sdr_os_jit.physics.tree import Frame
 
 SOLREF = (0.02, 1.0)
 SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
 EDGES = 4
+LEAST_FRICTION = 0.05
+"""MuJoCo's contacts harden as friction falls. Below this, float32 cannot hold them."""
 MOST_UNROLLED = 8
 """A foot with more contacts than this is treated as other bodies are."""
 
@@ -116,28 +123,41 @@ class _Contact(NamedTuple):
     """Their places in `State.released`."""
 
 
-class Contacts:
-    """Between one body and the ground.
+def ground_touches(solids: Iterable[Shape], frame: Frame, world: World) -> list[Vector]:
+    """Where a body with these shapes can touch the ground, as `Contacts` takes them."""
+    return [
+        (depth, *add(ball.centre, scale(normal, depth * 0.5 - ball.radius)), *tangent, *normal)
+        for shape in solids
+        for ball in shapes.balls(shape, frame)
+        for depth, normal in world.ground.touches(ball, world.origin)
+        for tangent in [world.ground.tangent(ball, normal)]
+    ]
 
-    A foot's are always computed. Any other body's are skipped while they touch nothing, and go
-    through a loop that is compiled only once.
+
+class Contacts:
+    """Between one body and what its frame's motion counts from, such as the ground.
+
+    The usual ones, such as a foot's, are always computed. Others are skipped while they touch
+    nothing, and go through a loop that is compiled only once.
     """
 
-    def __init__(self, body: Body, frame: Frame, weight: Scalar, world: World, first: int) -> None:
-        """`first` is the place of their first edge in `State.released`."""
+    def __init__(
+        self,
+        touches: Sequence[Vector],
+        frame: Frame,
+        weight: Scalar,
+        world: World,
+        first: int,
+        is_usual: bool = False,
+    ) -> None:
+        """A touch is a depth, a point, a tangent and the normal. `first` is the place of their
+        first edge in `State.released`."""
         self.link, self._frame, self._world, self._first = frame.link, frame, world, first
         self._weight = weight / pyramid_softness(world.friction)
-        touches = [
-            (depth, *add(ball.centre, scale(normal, depth * 0.5 - ball.radius)), *tangent, *normal)
-            for shape in body.shapes
-            for ball in shapes.balls(shape, frame)
-            for depth, normal in world.ground.touches(ball, world.origin)
-            for tangent in [world.ground.tangent(ball, normal)]
-        ]
         self.count = len(touches)
         self.is_touching = reduce(or_, (depth > 0 for depth, *_ in touches), False)
         self._touches = Table(touches)
-        is_usual = body.is_foot and self.count <= MOST_UNROLLED
+        is_usual = is_usual and self.count <= MOST_UNROLLED
         self._usual = [self._contact(i) for i in range(self.count)] if is_usual else None
 
     def assume(self) -> tuple[Matrix, Vector]:
@@ -212,6 +232,13 @@ class Contacts:
 
     def _from_edges(self, axes: Matrix, pushes: Vector) -> list[Scalar]:
         return apply(transpose(axes), from_edges(pushes, self._world.friction))
+
+
+def contact_axes(normal: Vector) -> Matrix:
+    """Two tangents and the normal. The tangents are MuJoCo's, so its pyramid is too."""
+    guess = choose(abs(normal[1]) < 0.5, Y, Z)
+    tangent = unit(subtract(guess, scale(normal, dot(guess, normal))))
+    return [tangent, cross(normal, tangent), normal]
 
 
 def on_edges(vector: Vector, mu: Scalar) -> Vector:

@@ -10,7 +10,18 @@ from sdr_os.api.engine import WILDEST_STATE
 from sdr_os_jit.compiler.flow import each, only_if, variables
 from sdr_os_jit.compiler.graph import Scalar
 from sdr_os_jit.compiler.scalar import as_number, clip, equal, negate, where
-from sdr_os_jit.physics.algebra import ORIGIN, Vector, add, at_point, choose, length, unit
+from sdr_os_jit.physics.algebra import (
+    ORIGIN,
+    Vector,
+    add,
+    apply,
+    at_point,
+    choose,
+    length,
+    rotation,
+    transpose,
+    unit,
+)
 from sdr_os_jit.physics.ground import Ground
 from sdr_os_jit.physics.model import Model
 from sdr_os_jit.physics.state import Parameters, State, Values
@@ -21,7 +32,7 @@ WILDEST_POSITION = 1e10
 """Or target; from here on MuJoCo too takes a simulation for diverged."""
 MOTION = ("foot_pos", "body_pos", "body_quat", "body_vel", "body_ang_vel")
 """The readings that follow from the state alone."""
-FORCES = ("torque", "foot_force", "body_force", "grounded", "self_contact")
+FORCES = ("torque", "foot_force", "body_force", "object_force", "grounded", "self_contact")
 """Those that only a step can find."""
 
 
@@ -66,6 +77,13 @@ class Simulation:
                 _set(chosen, state.base_quat, unit(pose.base_quat[:], otherwise=(1.0, *ORIGIN)))
                 for name in ("base_pos", "base_vel", "gyro"):
                     _set(chosen, getattr(state, name), getattr(pose, name))
+            if model.box:
+                quat = unit(pose.object_quat[:], otherwise=(1.0, *ORIGIN))
+                gyro = apply(transpose(rotation(quat)), pose.object_ang_vel[:])
+                _set(chosen, state.object_pos, pose.object_pos)
+                _set(chosen, state.object_quat, quat)
+                _set(chosen, state.object_vel, pose.object_vel)
+                _set(chosen, state.object_gyro, gyro)
             order = (*model.driven, *model.passive)
             _set(chosen, state.pos, [*pose.joint_pos, *pose.passive_pos], order)
             _set(chosen, state.vel, [*pose.joint_vel, *pose.passive_vel], order)
@@ -81,10 +99,14 @@ class Simulation:
         self.state.base_vel[:] = add(self.state.base_vel[:], velocity[:])
 
     def publish(self) -> None:
-        """Bring the readings of base and joints up to date."""
+        """Bring the readings of base, joints and box up to date."""
         model, state, readings = self.model, self.state, self.readings
         for name in ("base_pos", "base_quat", "base_vel", "gyro") * model.has_base:
             getattr(readings, name)[:] = getattr(state, name)[:]
+        if model.box:
+            for name in ("object_pos", "object_quat", "object_vel"):
+                getattr(readings, name)[:] = getattr(state, name)[:]
+            readings.object_ang_vel[:] = apply(rotation(state.object_quat[:]), state.object_gyro[:])
         readings.joint_pos[:] = [state.pos[j] for j in model.driven]
         readings.joint_vel[:] = [state.vel[j] for j in model.driven]
         readings.passive_pos[:] = [state.pos[j] for j in model.passive]
@@ -134,6 +156,9 @@ class Simulation:
         touches = [each.is_touching for body, each in pairs if not body.is_lower_leg]
         readings.grounded[0] = where(reduce(or_, touches, False), 1.0, readings.grounded[0])
         readings.body_force[:] = [length(outcome.contact_force(body)) for body in model.reported]
+        if box := outcome.box:
+            forces = (box.force(body, outcome.accelerations) for body in model.reported)
+            readings.object_force[:] = list(map(length, forces))
         if own := outcome.self_contacts:
             readings.self_contact[0] = where(own.is_touching, 1.0, readings.self_contact[0])
 
@@ -142,6 +167,8 @@ class Simulation:
         state, readings = self.state, self.readings
         tame = [abs(x) < WILDEST_STATE for x in (*state.base_vel, *state.gyro, *state.vel)]
         tame += [abs(x) < WILDEST_POSITION for x in (*state.base_pos, *state.pos, *goals)]
+        tame += [abs(x) < WILDEST_STATE for x in (*state.object_vel, *state.object_gyro)]
+        tame += [abs(x) < WILDEST_POSITION for x in state.object_pos]
         diverged = negate(reduce(and_, tame))
         readings.diverged[0] = as_number(diverged)
         with only_if(diverged):
@@ -149,6 +176,8 @@ class Simulation:
             _clear(diverged, *vars(state).values(), *derived)
             _set(diverged, state.base_quat, [1.0], rows=[0])
             _set(diverged, state.base_pos, [1.0], rows=[2])
+            if self.model.box:
+                _set(diverged, state.object_quat, [1.0], rows=[0])
 
 
 def _set(mask: Scalar, values: Values, new: Values, rows: Iterable[Scalar] | None = None) -> None:

@@ -45,6 +45,27 @@ class Capsule:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A box that is part of the robot."""
+
+    body: int | None
+    """None for the world."""
+    centre: Numbers
+    axes: tuple[Numbers, ...]
+    """Both in the body's frame."""
+    halves: Numbers
+
+
+@dataclass(frozen=True)
+class Box:
+    """The free object. In `Parameters` it is one more body, after the robot's."""
+
+    shape: Shape
+    solids: tuple[Block | Capsule, ...]
+    """The robot's shapes as it meets them, body by body."""
+
+
+@dataclass(frozen=True)
 class Body:
     parent: int | None
     """None for a child of the world."""
@@ -82,6 +103,7 @@ class Model:
     vertical_faces: bool
     turns: int
     """The most Newton turns in a step."""
+    box: Box | None = None
 
     @property
     def has_base(self) -> bool:

@@ -17,21 +17,23 @@ from sdr_os_jit.physics.algebra import (
     ORIGIN,
     Matrix,
     Vector,
-    Y,
-    Z,
     add,
     apply,
     at_point,
-    choose,
-    cross,
     dot,
     scale,
     subtract,
     transpose,
-    unit,
 )
 from sdr_os_jit.physics.capsules import Overlap, Overlaps
-from sdr_os_jit.physics.constraints import EDGES, Softness, from_edges, on_edges, pyramid_softness
+from sdr_os_jit.physics.constraints import (
+    EDGES,
+    Softness,
+    contact_axes,
+    from_edges,
+    on_edges,
+    pyramid_softness,
+)
 from sdr_os_jit.physics.model import Model
 from sdr_os_jit.physics.state import Parameters, State
 from sdr_os_jit.physics.tree import Tree
@@ -120,7 +122,7 @@ class SelfContacts:
             overlap = contact.overlap
             sign = as_number(equal(overlap.second, body)) - as_number(equal(overlap.first, body))
             pushes = [contact.hardness * maximum(x, 0.0) for x in _missing(contact, accelerations)]
-            force = apply(transpose(_axes(overlap.normal)), from_edges(pushes, FRICTION))
+            force = apply(transpose(contact_axes(overlap.normal)), from_edges(pushes, FRICTION))
             total[:] = add(total[:], scale(force, sign))
         return list(total[:])
 
@@ -151,16 +153,9 @@ def _missing(contact: _Contact, accelerations: Vector) -> Vector:
     return subtract(contact.wanted, on_edges(apply(contact.jacobian, accelerations), FRICTION))
 
 
-def _axes(normal: Vector) -> Matrix:
-    """Two tangents and the normal. The tangents are MuJoCo's, so its pyramid is too."""
-    guess = choose(abs(normal[1]) < 0.5, Y, Z)
-    tangent = unit(subtract(guess, scale(normal, dot(guess, normal))))
-    return [tangent, cross(normal, tangent), normal]
-
-
 def _jacobian(model: Model, tree: Tree, overlap: Overlap) -> Matrix:
     """A joint counts if it moves one of the two bodies and not the other."""
-    axes, columns = _axes(overlap.normal), []
+    axes, columns = contact_axes(overlap.normal), []
     for index, body in enumerate(model.bodies):
         last = model.last_descendant(index)
         first, second = (

@@ -23,6 +23,11 @@ class State:
     is touched but does not push. The solver starts from the last step's answer."""
     targets: Values
     """The latest joint targets, newest first."""
+    object_pos: Values = ()
+    object_quat: Values = ()
+    object_vel: Values = ()
+    object_gyro: Values = ()
+    """Of the free box, as the base's four are. Without one they are empty."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +56,4 @@ class Parameters:
     motor_curve: Values
     delay: Values
     """In whole control steps, and in physics steps beyond those."""
+    object_friction: Values = ()

@@ -1,6 +1,6 @@
 """One physics step: forces, the accelerations that satisfy the constraints, and integration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -23,16 +23,22 @@ from sdr_os_jit.physics.algebra import (
     transpose,
     unit,
 )
-from sdr_os_jit.physics.constraints import EDGES, Contacts, JointConstraints, Softness, World
+from sdr_os_jit.physics.constraints import (
+    EDGES,
+    LEAST_FRICTION,
+    Contacts,
+    JointConstraints,
+    Softness,
+    World,
+    ground_touches,
+)
+from sdr_os_jit.physics.free_box import FreeBox, most_points
 from sdr_os_jit.physics.ground import Ground
 from sdr_os_jit.physics.model import Model
 from sdr_os_jit.physics.self_contacts import SelfContacts
 from sdr_os_jit.physics.shapes import most_touches
 from sdr_os_jit.physics.state import Parameters, State, Values
-from sdr_os_jit.physics.tree import Tree
-
-LEAST_FRICTION = 0.05
-"""MuJoCo's contacts harden as friction falls. Below this, float32 cannot hold them."""
+from sdr_os_jit.physics.tree import Frame, Tree
 
 
 @dataclass(frozen=True)
@@ -46,23 +52,27 @@ class Outcome:
     """By link."""
     self_contacts: SelfContacts | None
     joint_accelerations: Vector
+    box: FreeBox | None
 
     def ground_force(self, body: int) -> Vector:
         contacts = self.contacts[body]
         return contacts.force(self.accelerations[contacts.link])
 
     def contact_force(self, body: int) -> Vector:
-        """From the ground and from the robot's own parts."""
-        if self.self_contacts is None:
-            return self.ground_force(body)
-        own = self.self_contacts.force(body, self.joint_accelerations)
-        return add(self.ground_force(body), own)
+        """From the ground, the robot's own parts and the box."""
+        force = self.ground_force(body)
+        if self.self_contacts:
+            force = add(force, self.self_contacts.force(body, self.joint_accelerations))
+        return add(force, self.box.force(body, self.accelerations)) if self.box else force
 
 
 def constraint_count(model: Model) -> int:
     """The length of `State.released`."""
-    shapes = (shape for body in model.bodies for shape in body.shapes)
-    return len(model.joints) + EDGES * sum(most_touches(each, model.on_terrain) for each in shapes)
+    shapes = [shape for body in model.bodies for shape in body.shapes]
+    points = sum(most_touches(each, model.on_terrain) for each in shapes)
+    if box := model.box:
+        points += most_touches(box.shape, model.on_terrain) + sum(map(most_points, box.solids))
+    return len(model.joints) + EDGES * points
 
 
 def step(
@@ -81,8 +91,10 @@ def step(
     world = World(ground, tree.origin, friction, softness, state.released)
     contacts, first = [], len(model.joints)
     for index, (body, frame) in enumerate(zip(model.bodies, tree.frames, strict=True)):
-        contacts.append(Contacts(body, frame, parameters.body_weight[index], world, first))
+        touches, weight = ground_touches(body.shapes, frame, world), parameters.body_weight[index]
+        contacts.append(Contacts(touches, frame, weight, world, first, is_usual=body.is_foot))
         first += EDGES * contacts[-1].count
+    box = FreeBox(model, tree, state, parameters, world, first) if model.box else None
     joints = [
         JointConstraints(j, joint, state, parameters, softness)
         for j, joint in enumerate(model.joints)
@@ -95,8 +107,8 @@ def step(
     ]
     armatures = parameters.armature[:]
     own = SelfContacts(model, tree, state, parameters, softness) if model.capsule_pairs else None
-    links, accelerations = _solve(tree, contacts, own, joints, armatures, smooth, model.turns)
-    outcome = Outcome(tree, contacts, links, own, accelerations)
+    links, accelerations = _solve(tree, contacts, own, box, joints, armatures, smooth, model.turns)
+    outcome = Outcome(tree, contacts, links, own, accelerations, box)
     root = links[0]
     if model.implicit != "nothing":
         damping = parameters.damping[:]
@@ -105,6 +117,9 @@ def step(
         damping = scale(damping, dt * parameters.implicit[0])
         root, accelerations = _damp(tree, armatures, damping, root, accelerations)
     _integrate(state, tree, root, accelerations, dt)
+    if box:
+        motion = (state.object_pos, state.object_quat, state.object_vel, state.object_gyro)
+        _integrate_free(motion, box.frame, links[-1], dt)
     return outcome
 
 
@@ -112,13 +127,15 @@ def _solve(
     tree: Tree,
     contacts: Sequence[Contacts],
     self_contacts: SelfContacts | None,
+    box: FreeBox | None,
     joints: Sequence[JointConstraints],
     armatures: Vector,
     torques: Vector,
     turns: int,
 ) -> tuple[list[Vector], Vector]:
     """Newton's method. Once the right constraints are assumed to push, one turn is exact."""
-    links = [variables(AT_REST) for _ in tree.inertias]
+    links = [variables(AT_REST) for _ in range(len(tree.inertias) + bool(box))]
+    accelerate = (box or tree).accelerate
     accelerations = variables([0.0] * len(joints))
     for _ in each(turns):
         inertias, biases = list(tree.inertias), list(tree.biases)
@@ -126,26 +143,29 @@ def _solve(
             inertia, force = body.assume()
             inertias[body.link] = add_symmetric(inertias[body.link], inertia)
             biases[body.link] = subtract(biases[body.link], force)
+        if box:
+            box.assume(inertias, biases)
         extra_inertias, extra_torques = zip(*(joint.assume() for joint in joints), strict=True)
         rotors = add(armatures, extra_inertias)
-        of_links, accelerations[:] = tree.accelerate(
+        of_links, accelerations[:] = accelerate(
             inertias, biases, rotors, add(torques, extra_torques)
         )
         for link, acceleration in zip(links, of_links, strict=True):
             link[:] = acceleration
         if self_contacts:
-            _push_apart(tree, self_contacts, inertias, rotors, links, accelerations)
+            _push_apart(accelerate, self_contacts, inertias, rotors, links, accelerations)
             of_links = [link[:] for link in links]
         wrong = [joint.revise(accelerations[j]) for j, joint in enumerate(joints)]
         wrong += [body.revise(of_links[body.link]) for body in contacts]
         wrong += [self_contacts.revise(accelerations[:])] if self_contacts else []
+        wrong += [box.revise(of_links)] if box else []
         if has_settled(reduce(or_, wrong)):
             break
     return [link[:] for link in links], accelerations[:]
 
 
 def _push_apart(
-    tree: Tree,
+    accelerate: Callable[..., tuple[list[Vector], list[Scalar]]],
     contacts: SelfContacts,
     inertias: Sequence[Matrix],
     armatures: Vector,
@@ -156,7 +176,7 @@ def _push_apart(
 
     def respond(torques: Vector) -> tuple[list[Vector], Vector]:
         # Traced, this reuses the articulated inertias of the turn, so it costs little.
-        return tree.accelerate(inertias, [AT_REST] * len(links), armatures, torques)
+        return accelerate(inertias, [AT_REST] * len(links), armatures, torques)
 
     with only_if(contacts.is_touching):
         of_links, of_joints = respond(contacts.torques(joints[:], lambda each: respond(each)[1]))
@@ -179,9 +199,14 @@ def _integrate(state: State, tree: Tree, root: Vector, joints: Vector, dt: Scala
     state.vel[:] = speeds = add(state.vel[:], scale(joints, dt))
     state.pos[:] = add(state.pos[:], scale(speeds, dt))
     if tree.is_free:
-        turning = apply(transpose(tree.base.rotation), root[:3])
-        state.gyro[:] = gyro = add(state.gyro[:], scale(turning, dt))
-        state.base_vel[:] = velocity = add(state.base_vel[:], scale(root[3:], dt))
-        state.base_pos[:] = add(state.base_pos[:], scale(velocity, dt))
-        turn = quat_about(unit(gyro), length(gyro) * dt)
-        state.base_quat[:] = unit(quat_product(state.base_quat[:], turn))
+        motion = (state.base_pos, state.base_quat, state.base_vel, state.gyro)
+        _integrate_free(motion, tree.base, root, dt)
+
+
+def _integrate_free(motion: Sequence[Values], frame: Frame, change: Vector, dt: Scalar) -> None:
+    """The same for a body with a free joint. `change` is its spatial acceleration."""
+    position, quat, velocity, gyro = motion
+    gyro[:] = spin = add(gyro[:], scale(apply(transpose(frame.rotation), change[:3]), dt))
+    velocity[:] = drift = add(velocity[:], scale(change[3:], dt))
+    position[:] = add(position[:], scale(drift, dt))
+    quat[:] = unit(quat_product(quat[:], quat_about(unit(spin), length(spin) * dt)))

@@ -80,7 +80,10 @@ class Tree:
 
         lift = scale(parameters.gravity[:], -1.0)
         world = Frame(0, ORIGIN, IDENTITY, (1.0, *ORIGIN), AT_REST, (*ORIGIN, *lift))
-        self.base = _base(state, lift) if self.is_free else world
+        self.base = world
+        if self.is_free:
+            motion = (state.base_quat[:], state.base_vel[:], state.gyro[:])
+            self.base = free_frame(*motion, parameters.gravity[:], link=0)
         for index, body in enumerate(model.bodies):
             parent = world if body.parent is None else self.frames[body.parent]
             frame = self.base if body.is_free else parent.moved(body.position, body.quat)
@@ -89,7 +92,10 @@ class Tree:
             self.frames.append(frame)
             own = slice(3 * index, 3 * index + 3)
             centre = frame.moved(parameters.centre[own], body.inertia_quat)
-            self._add_mass(centre, parameters.mass[index], parameters.inertia[own])
+            link, mass = frame.link, parameters.mass[index]
+            inertia, bias = inertia_and_bias(centre, mass, parameters.inertia[own])
+            self.inertias[link] = add_symmetric(self.inertias[link], inertia)
+            self.biases[link] = add(self.biases[link], bias)
 
     def accelerate(
         self,
@@ -149,23 +155,22 @@ class Tree:
             bias=add(frame.bias, cross_motion(frame.velocity, own)),
         )
 
-    def _add_mass(self, centre: Frame, mass: Scalar, moments: Vector) -> None:
-        """`centre` is at the centre of mass, and has the principal axes."""
-        axes, link = centre.rotation, centre.link
-        point = spatial_matrix([scale(row, mass) for row in IDENTITY], centre.position)
-        weighted = [[x * moment for x, moment in zip(row, moments, strict=True)] for row in axes]
-        inertia = symmetric(
-            6, lambda i, j: dot(weighted[i], axes[j], start=point[i][j]) if j < 3 else point[i][j]
-        )
-        momentum = apply(inertia, centre.velocity)
-        bias = add(apply(inertia, centre.bias), cross_force(centre.velocity, momentum))
-        self.inertias[link] = add_symmetric(self.inertias[link], inertia)
-        self.biases[link] = add(self.biases[link], bias)
+
+def inertia_and_bias(centre: Frame, mass: Scalar, moments: Vector) -> tuple[Matrix, Vector]:
+    """A body's share of its link's. `centre` is at its centre of mass, with the principal axes."""
+    axes = centre.rotation
+    point = spatial_matrix([scale(row, mass) for row in IDENTITY], centre.position)
+    weighted = [[x * moment for x, moment in zip(row, moments, strict=True)] for row in axes]
+    inertia = symmetric(
+        6, lambda i, j: dot(weighted[i], axes[j], start=point[i][j]) if j < 3 else point[i][j]
+    )
+    momentum = apply(inertia, centre.velocity)
+    return inertia, add(apply(inertia, centre.bias), cross_force(centre.velocity, momentum))
 
 
-def _base(state: State, lift: Vector) -> Frame:
-    quat, drift = state.base_quat[:], state.base_vel[:]
+def free_frame(quat: Vector, drift: Vector, gyro: Vector, gravity: Vector, link: int) -> Frame:
+    """That of a body with a free joint, if positions count from it."""
     axes = rotation(quat)
-    spin = apply(axes, state.gyro[:])
-    bias = (*ORIGIN, *subtract(lift, cross(spin, drift)))
-    return Frame(0, ORIGIN, axes, quat, spin + drift, bias)
+    spin = apply(axes, gyro)
+    bias = (*ORIGIN, *subtract(scale(gravity, -1.0), cross(spin, drift)))
+    return Frame(link, ORIGIN, axes, quat, [*spin, *drift], bias)

@@ -35,7 +35,9 @@ class Actions:
                     f"{robot.name} has no driven joint '{name}'.", suggest(name, names)
                 )
         if isinstance(origin, Reference):
-            if any(len(pose) != len(names) for pose in origin.poses):
+            if len(origin.targets) not in (0, len(origin.poses)):
+                raise InputError("the reference must have one row of targets for each pose.")
+            if any(len(pose) != len(names) for pose in (*origin.poses, *origin.targets)):
                 raise InputError(f"each pose of the reference must have all {len(names)} joints.")
         elif not isinstance(origin, str) or origin not in ("standing", "present"):
             fix = 'Write "standing", "present" or a Reference.'

@@ -72,6 +72,11 @@ class Body:
         return self._readings.body_force[:, self._carrier]
 
     @property
+    def object_force(self) -> Array:
+        """(N, O) size of the force between that link and each of the task's `objects`."""
+        return self._readings.object_force[:, :, self._carrier]
+
+    @property
     def contact(self) -> Array:
         """(N,) boolean."""
         return self.force > self._state.robot.contact_force

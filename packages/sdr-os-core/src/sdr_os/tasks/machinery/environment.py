@@ -27,11 +27,11 @@ ENDINGS = ("episodes", "failures", "diverged")
 """The statistics that are counts."""
 DERIVED = (
     *("gravity", "velocity", "height", "foot_height"),
-    *("phase", "alarmed", "reference", "triggered", "trigger_time"),
+    *("phase", "alarmed", "reference", "reference_step", "triggered", "trigger_time"),
 )
 REPORTED = (
     *("torque", "foot_pos", "foot_force", "grounded", "self_contact"),
-    *("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force"),
+    *("body_pos", "body_quat", "body_vel", "body_ang_vel", "body_force", "object_force"),
 )
 
 
@@ -53,7 +53,7 @@ class TaskEnvironment:
         dynamics = draw_dynamics(task, envs, seed)
         arrays.seed(seed)
         check_terms(task, state)
-        check_starts(task, state, standing_pose(task.robot, envs, arrays), arrays)
+        check_starts(task, state, standing_pose(task.robot, envs, arrays, task.objects), arrays)
         self._observer = Observer(task, state, pipeline, dynamics, arrays)
         self._events = events = Events(task, state, arrays)
 
@@ -82,7 +82,7 @@ class TaskEnvironment:
         Stages(events.starts())()
         engine.reset(events.ended, events.pose)
         if task.starts:
-            state.restart(arrays.zeros(envs, 1))
+            self._restart()
             warn_of_ending_at_once(task, state, arrays)
         parts = ({"acting": self._act, **events.disturbances()}, self._scoring(), self._observing())
         Stages(parts[-1])()
@@ -239,7 +239,8 @@ class TaskEnvironment:
         if pipeline.timer:
             state.triggered[...], state.trigger_time[...] = pipeline.timer.progress(memory)
         if isinstance(pipeline.interface.origin, Reference):
-            state.reference[...] = pipeline.origin(memory)
+            step, state.reference[...] = pipeline.reference(memory)
+            state.reference_step[...] = step[:, 0]
 
     def _end(self) -> None:
         xp, ended, failed = self.arrays.xp, self._events.ended, self._state.failed
@@ -265,6 +266,8 @@ class TaskEnvironment:
         self._age[...] *= 1 - self.done
         self._observer.memory[...] *= goes_on
         self._state.restart(goes_on)
+        if start := self.task.reference_start:
+            self._pipeline.skip_to(start(self._state), self._events.ended, self._observer.memory)
         self._read_clocks()
 
     def _keep_final(self) -> None:

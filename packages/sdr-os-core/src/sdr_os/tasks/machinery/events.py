@@ -21,10 +21,10 @@ class Events:
         self._task, self._state, envs = task, state, state.gyro.shape[0]
         self._standing = {
             name: arrays.asarray(values[0])
-            for name, values in vars(standing_pose(task.robot, 1)).items()
+            for name, values in vars(standing_pose(task.robot, 1, objects=task.objects)).items()
         }
         self.ended = arrays.asarray(np.ones(envs, dtype=bool))
-        self.pose = standing_pose(task.robot, envs, arrays)
+        self.pose = standing_pose(task.robot, envs, arrays, task.objects)
         """In which each environment would start next."""
         self.push = arrays.zeros(envs, 3)
 

@@ -8,6 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from sdr_os.api import Section
+from sdr_os.tasks.machinery.kinematics import Chain, Vector
+
+
+Rows = tuple[tuple[float, ...], ...]
+"""One for each step of the actions' `Reference`."""
 
 
 class Reading(Section):
@@ -49,6 +54,39 @@ class ReferencePose(Section):
     scale: float = 1.0
 
 
+class Cue(Section):
+    """This step's row of a table, such as what is coming in the actions' `Reference`."""
+
+    kind: Literal["cue"] = "cue"
+    rows: Rows
+    scale: float = 1.0
+
+
+class Deviation(Section):
+    """A sensor, less what it reads in this step of the actions' `Reference`."""
+
+    kind: Literal["deviation"] = "deviation"
+    name: str
+    rows: Rows
+    """What it reads there."""
+    parts: tuple[int, ...] | None = None
+    """Which of the sensor's columns; by default all."""
+    seconds: float = Field(default=0.0, ge=0)
+    """If above 0, the actor also sees a running average with this time constant."""
+    scale: float = 1.0
+
+
+class HeadingError(Section):
+    """How much further left the robot has turned than the actions' `Reference`, by its gyro."""
+
+    kind: Literal["heading_error"] = "heading_error"
+    rows: Rows
+    """The reference's turn rate about the vertical, in one column."""
+    seconds: float = Field(gt=0)
+    """An error is forgotten over this time, so that the gyro's bias does not add up."""
+    scale: float = 1.0
+
+
 class Trigger(Section):
     """A command of one part that sets off a move, such as a jump, by turning non-zero.
 
@@ -87,7 +125,51 @@ class Odometry(Section):
     scale: float = 1.0
 
 
-AnyBlock = Reading | History | Clock | LastAction | ReferencePose | Trigger | Odometry
+class FromTool(Section):
+    """An input of three parts less the position of an arm's tool, as its joints measure that.
+
+    The actor also sees the Jacobian step of the chain's joints that would take the tool there.
+    """
+
+    kind: Literal["from_tool"] = "from_tool"
+    name: str
+    chain: Chain
+    """`Arm(robot).chain`"""
+    scale: float = 1.0
+
+
+class InverseKinematics(Section):
+    """A setpoint for an arm's joints that takes its tool to an input, around table and self.
+
+    Actions are offsets from it. The actor sees how far the joints are behind it, and how it moves.
+    `inverse_kinematics(arm, name)` makes one.
+    """
+
+    kind: Literal["inverse_kinematics"] = "inverse_kinematics"
+    name: str
+    chain: Chain
+    speeds: tuple[float, ...]
+    """The most at which it moves each of the chain's joints, rad/s."""
+    corner: Vector
+    """The lowest of a grid over the workspace."""
+    cell: float = Field(gt=0)
+    shape: tuple[int, int, int]
+    cells: tuple[int, ...]
+    """For each cell, which of the rows it uses, with z running fastest."""
+    rows: tuple[tuple[float, ...], ...]
+    """The lowest and highest corner of a box to which the goal is clipped, and then the chain's
+    posture from which Jacobian steps go there."""
+    scale: float = 1.0
+
+    @property
+    def ranges(self) -> tuple[tuple[float, float], ...]:
+        """Of the grid, along x, y and z."""
+        ends = zip(self.corner, self.shape, strict=True)
+        return tuple((low, round(low + count * self.cell, 4)) for low, count in ends)
+
+
+ArmBlock = FromTool | InverseKinematics
+AnyBlock = ArmBlock | Reading | History | Clock | LastAction | ReferencePose | Cue | Deviation | HeadingError | Trigger | Odometry
 Block = Annotated[AnyBlock, Field(discriminator="kind")]
 
 
@@ -98,6 +180,8 @@ class Reference(Section):
     """(steps, J) positions of all joints, one row for each control step."""
     loops: bool = False
     """Otherwise the last pose is held."""
+    targets: Rows = ()
+    """(steps, J) what an action of zero asks for, if that is not the pose itself: feedforward."""
 
 
 class Stepping(Section):
@@ -159,6 +243,10 @@ class PolicyInterface(Section):
             return len(self.inputs[block.name]) * (block.steps if block.kind == "history" else 1)
         if isinstance(block, Clock):
             return 2
+        if isinstance(block, Cue | Deviation | HeadingError):
+            return len(block.rows[0]) * (2 if block.kind == "deviation" and block.seconds else 1)
+        if isinstance(block, ArmBlock):
+            return len(block.chain.links) + (3 if block.kind == "from_tool" else len(block.speeds))
         if isinstance(block, Trigger):
             return 1 + block.marks
         if isinstance(block, Odometry):

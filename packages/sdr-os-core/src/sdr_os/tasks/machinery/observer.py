@@ -60,7 +60,7 @@ class Observer:
         """They fill `observation`. Only if `moves_on` do histories, clocks and ramps advance."""
         task, state, actor = self._task, self._state, self._pipeline.observation_size
         parts = {
-            f"the sensor '{name}'": stage(task.sensors[name].term, state, buffer)
+            f"the sensor '{name}'": stage(task.sensors[name].biased(name), state, buffer)
             for name, buffer in self._sensed.items()
         }
         parts["observing"] = partial(self._observe, observation, moves_on)

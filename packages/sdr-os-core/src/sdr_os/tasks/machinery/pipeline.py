@@ -10,10 +10,14 @@ from typing import Any
 import numpy as np
 
 from sdr_os.api import Array
+from sdr_os.tasks.machinery.following import Follower, Following
+from sdr_os.tasks.machinery.guide import Guide, from_tool
 from sdr_os.tasks.machinery.interface import (
     Clock,
+    FromTool,
     Gait,
     History,
+    InverseKinematics,
     LastAction,
     Odometry,
     PolicyInterface,
@@ -23,6 +27,7 @@ from sdr_os.tasks.machinery.interface import (
     Stepping,
     Trigger,
 )
+from sdr_os.tasks.machinery.kinematics import Kinematics
 from sdr_os.tasks.machinery.odometer import Odometer
 from sdr_os.tasks.machinery.patterns import pattern_for
 from sdr_os.tasks.machinery.timer import Timer
@@ -53,7 +58,14 @@ class Pipeline:
             name: constant(np.array(ramp.most)) for name, ramp in interface.ramps.items()
         }
         self._memories = []
+        self._followers: dict[int, Follower] = {}
         self._odometer: Odometer | None = None
+        self._guide: Guide | None = None
+        self._kinematics = {
+            x.chain: Kinematics(x.chain, xp, constant)
+            for x in interface.blocks
+            if isinstance(x, FromTool)
+        }
         self.timer: Timer | None = None
         for block in interface.blocks:
             if isinstance(block, Clock):
@@ -66,6 +78,12 @@ class Pipeline:
             if isinstance(block, Trigger):
                 self.timer = Timer(block, self.state_size, interface.control_dt, xp, constant)
                 size = Timer.SIZE
+            if isinstance(block, Following):
+                follower = self._followers[id(block)] = Follower(block, interface, xp, constant)
+                size = follower.size
+            if isinstance(block, InverseKinematics):
+                self._guide = Guide(block, interface, xp, constant)
+                size, self._setpoint = self._guide.size, self.state_size
             self._memories.append(self._reserve(size))
         scales = [block.scale for block in interface.blocks for _ in range(interface.width(block))]
         self.observation_size = len(scales)
@@ -83,6 +101,8 @@ class Pipeline:
             self._origin, self._is_acted = self._reserve(self.joints), constant(acted.sum(axis=0))
         if isinstance(interface.origin, Reference):
             self._origin, self._poses = self._reserve(1), constant(np.array(interface.origin.poses))
+            targets = interface.origin.targets
+            self._targets = constant(np.array(targets)) if targets else self._poses
         if interface.stepping:
             self._pattern = pattern_for(interface.stepping, xp, constant)
 
@@ -109,7 +129,19 @@ class Pipeline:
                     longer = xp.concat([offsets[name], state[:, columns]], axis=1)
                     kept.append(longer[:, : self.interface.width(block)])
                 case ReferencePose():
-                    seen.append(self._pose_at(step) - self._default_targets)
+                    seen.append(self._row(self._poses, step) - self._default_targets)
+                case _ if follower := self._followers.get(id(block)):
+                    value, memory = follower.advance(offsets, state[:, self._origin], state[:, columns])
+                    seen.append(value)
+                    kept += memory
+                case FromTool(name=name, chain=chain):
+                    point = self.in_force(name, inputs, state)
+                    seen.append(from_tool(self._kinematics[chain], xp, point, inputs["joint_pos"]))
+                case InverseKinematics(name=name) if self._guide:
+                    goal = self.in_force(name, inputs, state)
+                    value, plan = self._guide.advance(goal, inputs["joint_pos"], state[:, columns])
+                    seen.append(value)
+                    kept.append(plan)
                 case Odometry():
                     seen.append(measured[:, : self.interface.width(block)])
                     kept.append(measured)
@@ -143,11 +175,22 @@ class Pipeline:
 
     def origin(self, state: Array) -> Array:
         """The joint positions that an action of zero asks for."""
+        if self._guide:
+            return self._guide.setpoint(state[:, self._setpoint : self.state_size])
         if self.interface.origin == "standing":
             return self._default_targets
         if self.interface.origin == "present":
             return state[:, self._origin] * self._is_acted + self._default_targets
-        return self._pose_at(state[:, self._origin])
+        return self._row(self._targets, state[:, self._origin])
+
+    def reference(self, state: Array) -> tuple[Array, Array]:
+        """The step (N, 1) of the actions' `Reference`, and its pose."""
+        return state[:, self._origin], self._row(self._poses, state[:, self._origin])
+
+    def skip_to(self, step: Array, mask: Array, state: Array) -> None:
+        """Where `mask` (N,) is true, take up the actions' `Reference` at `step` (N,)."""
+        column, last = self._origin.start, len(self._poses) - 1.0
+        state[:, column] = self._xp.where(mask, self._xp.clip(step, 0.0, last), state[:, column])
 
     def in_force(self, name: str, inputs: Mapping[str, Array], state: Array) -> Array:
         """The command as the actor last saw it: on its ramp, if it has one."""
@@ -182,9 +225,9 @@ class Pipeline:
             return step - self._xp.floor((step + 0.5) / steps) * steps
         return self._xp.clip(step, 0.0, steps - 1)
 
-    def _pose_at(self, step: Array) -> Array:
+    def _row(self, table: Array, step: Array) -> Array:
         row = self._xp.astype(self._xp.reshape(step, (-1,)), self._xp.int64)
-        return self._xp.take(self._poses, row, axis=0)
+        return self._xp.take(table, row, axis=0)
 
     def _step(self, inputs: Mapping[str, Array], state: Array) -> Array:
         command, errors = self.in_force("command", inputs, state), None

@@ -17,7 +17,11 @@ from sdr_os.tasks.machinery.state import StartTerm, State, Term
 Range = tuple[float, float]
 PER_JOINT = ("kp", "kd", "strength", "joint_zero", "armature", "link_mass")
 PER_AXIS = ("centre_of_mass", "gyro_bias", "imu_tilt")
+PER_OBJECT = ("object_mass", "object_friction")
 ABILITIES: dict[str, Ability] = {"kp": "gains", "kd": "gains", **{x: x for x in get_args(Ability)}}
+ABILITIES |= dict.fromkeys(PER_OBJECT, "objects")
+OPTIONAL = (*PER_JOINT, *PER_AXIS, "slope", *PER_OBJECT)
+"""The fields that `Dynamics` leaves alone by default."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +47,8 @@ class Randomisation:
     slope: Range = (0.0, 0.0)
     gyro_bias: Range = (0.0, 0.0)
     imu_tilt: Range = (0.0, 0.0)
+    object_mass: Range = (1.0, 1.0)
+    object_friction: Range = (1.0, 1.0)
     noise: Mapping[str, float] = field(default_factory=dict)
     push_speed: float = 0.0
     push_seconds: float = 5.0
@@ -50,7 +56,7 @@ class Randomisation:
     start_passive: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("friction", "payload", "delay", "joint_drag", "slope", *PER_JOINT, *PER_AXIS):
+        for name in ("friction", "payload", "delay", "joint_drag", *OPTIONAL):
             span = getattr(self, name)
             if np.shape(span) != (2,) or not span[0] <= span[1]:
                 raise InputError(f"the randomised {name} is {span}.", "Write (lowest, highest).")
@@ -106,9 +112,7 @@ class Randomisation:
         return {"push_speed": term} if self.push_speed else {}
 
     def _varied(self) -> list[str]:
-        """Those fields that `Dynamics` leaves alone by default, and that differ from that."""
-        names = (*PER_JOINT, *PER_AXIS, "slope")
-        return [x for x in names if tuple(getattr(self, x)) != getattr(Randomisation, x)]
+        return [x for x in OPTIONAL if tuple(getattr(self, x)) != getattr(Randomisation, x)]
 
 
 def scattered_joints(state: State, pose: Pose, width: float) -> Pose:

@@ -14,6 +14,7 @@ def scene_for(task: Task, envs: int, threads: int) -> Scene:
         collisions=None if task.collisions == "feet" else "all",
         self_collision=_pairs(task),
         bodies=Tracked.of(task.robot, task.bodies).carriers,
+        objects=task.objects,
         terrain=task.course.terrain if task.course else None,
         threads=threads,
     )

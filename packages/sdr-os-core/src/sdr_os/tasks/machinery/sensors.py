@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sdr_os.api import InputError, Robot
-from sdr_os.tasks.machinery.state import Term
+from sdr_os.api import Array, InputError, Robot
+from sdr_os.tasks.machinery.state import State, Term
 
 SENSOR_NOISE = {"gyro": 0.2, "gravity": 0.05, "joint_pos": 0.01, "joint_vel": 1.5}
 """Half the width of the uniform noise on a legged robot's sensors."""
@@ -24,6 +24,8 @@ class Sensor:
     noise: float = 0.0
     """Half the width of the uniform noise, in tests; and in training, unless the randomisation
     has one for this name."""
+    bias: float = 0.0
+    """Half the width of a uniform error that lasts for a whole episode or trial."""
     mirror_signs: tuple[int, ...] | None = None
     """What each part is multiplied by in the mirror image."""
     mirror_order: tuple[int, ...] | None = None
@@ -39,6 +41,17 @@ class Sensor:
                 "a Sensor's mirror_signs and mirror_order must each have one entry for each part.",
                 f"mirror_order holds each number from 0 to {parts[-1]} once.",
             )
+
+    def biased(self, name: str) -> Term:
+        """Its `term` with the bias, which is kept in the state's memory."""
+
+        def term(state: State) -> Array:
+            bias = state.memory(f"bias of {name}", len(self.rest))
+            drawn = state.uniform(len(self.rest), -self.bias, self.bias)
+            bias[...] = state.xp.where(state.time[:, None] > 0, bias, drawn)
+            return self.term(state) + bias
+
+        return term if self.bias else self.term
 
 
 def at_rest(robot: Robot) -> dict[str, tuple[float, ...]]:

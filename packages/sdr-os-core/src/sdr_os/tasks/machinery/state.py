@@ -18,7 +18,7 @@ StartTerm = Callable[["State", Pose], Pose]
 
 
 class State:
-    """N environments after a step, for J joints and F feet, in SI units.
+    """N environments after a step, for J joints, F feet and O objects, in SI units.
 
     A term reads these arrays, computes with `xp`, and changes nothing but its own `memory`.
     It uses masks where other code would branch, and never turns an array into a Python number.
@@ -92,12 +92,22 @@ class State:
         """(N,) above 0 if anything above the lower legs touched the ground, where it can."""
         self.self_contact = readings.self_contact
         """(N,) above 0 if two of the robot's own parts touched, among those that collide."""
+        self.object_pos = readings.object_pos
+        """(N, O, 3) the centre of each of the task's `objects`, in the world."""
+        self.object_quat = readings.object_quat
+        """(N, O, 4) `wxyz`."""
+        self.object_vel = readings.object_vel
+        """(N, O, 3) in the world."""
+        self.object_ang_vel = readings.object_ang_vel
+        """(N, O, 3) in the world."""
         self.action = arrays.zeros(envs, actions or joints)
         """(N, actions) as the actor gave it, before smoothing."""
         self.last_action = arrays.zeros(envs, actions or joints)
         """(N, actions)"""
         self.reference = arrays.zeros(envs, joints)
         """(N, J) the pose of the actions' `Reference` in this step; zero without one."""
+        self.reference_step = arrays.zeros(envs)
+        """(N,) which of its rows that is."""
         self.phase = arrays.zeros(envs)
         """(N,) of the gait clock, from 0 to 1."""
         self.triggered = arrays.zeros(envs)

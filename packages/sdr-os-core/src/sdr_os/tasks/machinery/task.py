@@ -9,19 +9,24 @@ from typing import Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
 
-from sdr_os.api import Array, InputError, Robot, Section
+from sdr_os.api import Array, Box, InputError, Robot, Section
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.api.robot import Sensor as RobotSensor
 from sdr_os.errors import suggest
 from sdr_os.tasks.machinery.actions import Actions
 from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import TERRAIN, Course
+from sdr_os.tasks.machinery.following import Following, check_follower
 from sdr_os.tasks.machinery.interface import (
     AnyBlock,
+    ArmBlock,
     Block,
     Clock,
+    Deviation,
     Gait,
+    HeadingError,
     History,
+    InverseKinematics,
     Odometry,
     PolicyInterface,
     Reading,
@@ -84,6 +89,9 @@ class Task:
     starts: Mapping[str, StartTerm] = field(default_factory=dict)
     """Each gets the state and the `Pose` so far, and gives a changed one. The first gets the
     standing pose, after the randomisation and the course have changed it."""
+    reference_start: Term | None = None
+    """Gives the step (N,) of the actions' `Reference` at which a new episode takes it up. By
+    default, and always in the exported file, that is its first."""
     disturbances: Mapping[str, Term] = field(default_factory=dict)
     """Each gives what is added to the base's velocity before a step, (N, 3) in the world."""
     curricula: Mapping[str, Term] = field(default_factory=dict)
@@ -92,6 +100,8 @@ class Task:
     """Further observation groups (N, columns), for a learner that asks for them by name."""
     bodies: tuple[str, ...] = ()
     """The bodies, sites and feet that terms read with `state.body`."""
+    objects: tuple[Box, ...] = ()
+    """Free objects, which starts place and terms read."""
     collisions: Literal["feet", "all"] = "feet"
     """Which shapes touch the ground in training."""
     self_collision: bool | tuple[tuple[str, str], ...] = False
@@ -217,6 +227,10 @@ class Task:
         if not self.actor:
             raise InputError("the actor observes nothing.", 'Give it Reading(name="joint_pos").')
         names += ["joint_pos"] if self.actions.origin == "present" else []
+        names += ["gyro", "gravity"] * any(isinstance(x, HeadingError) for x in self.actor)
+        for block in (block for block in self.actor if isinstance(block, ArmBlock)):
+            self._check_arm_block(block, known)
+            names.append("joint_pos")
         return {name: known[name] for name in names}
 
     def _input_of(self, block: object) -> str | None:
@@ -227,13 +241,31 @@ class Task:
             )
         if isinstance(block, Odometry):
             raise InputError("odometry is no part of `actor`.", "Write odometry=odometry(robot).")
-        if isinstance(block, ReferencePose) and not isinstance(self.actions.origin, Reference):
-            raise InputError("the actor sees a ReferencePose, and the actions have no Reference.")
+        if isinstance(block, ReferencePose | Following):
+            self._check_follower(block)
         if isinstance(block, Trigger):
             self._check_trigger(block)
-        if isinstance(block, Reading | History | Trigger):
+        if isinstance(block, Reading | History | Deviation | Trigger | ArmBlock):
             return block.name
         return "command" if isinstance(block, Clock) and "command" in self.commands else None
+
+    def _check_follower(self, block: ReferencePose | Following) -> None:
+        kind, reference = type(block).__name__, self.actions.origin
+        if not isinstance(reference, Reference):
+            raise InputError(f"the actor sees a {kind}, and the actions have no Reference.")
+        if not isinstance(block, ReferencePose):
+            own: dict[str, Command | Sensor] = {**self.commands, **self.sensors}
+            inputs = at_rest(self.robot) | {name: each.rest for name, each in own.items()}
+            check_follower(block, len(reference.poses), inputs)
+
+    def _check_arm_block(self, block: ArmBlock, known: Mapping[str, tuple[float, ...]]) -> None:
+        if len(known[block.name]) != 3 or "joint_pos" not in known:
+            kind = type(block).__name__
+            raise InputError(f"the {kind} '{block.name}' needs three parts, and joint_pos.")
+        plans = sum(isinstance(each, InverseKinematics) for each in self.actor)
+        if plans > (self.actions.origin == "standing"):
+            fix = "Give the actor one at most, and leave out the actions' `origin`."
+            raise InputError("an InverseKinematics is what the actions are offsets from.", fix)
 
     def _check_trigger(self, block: Trigger) -> None:
         if block.name not in self.commands or len(self.commands[block.name].rest) != 1:
@@ -274,6 +306,10 @@ class Task:
             if not isinstance(part := getattr(self, name), wanted):
                 fix = f"Write {name}={wanted.__name__}(...)."
                 raise InputError(f"the task's {name} is of the type {type(part).__name__}.", fix)
+        if not isinstance(self.objects, tuple) or not all(isinstance(x, Box) for x in self.objects):
+            raise InputError(
+                "the task's objects are no tuple of Box.", "Write objects=(Box(...),)."
+            )
         if isinstance(self.actor, Section):
             raise InputError("the actor is one block, where a list belongs.", "Add a comma.")
 
@@ -294,6 +330,8 @@ class Task:
         if not 0 <= self.smoothing < 1:
             fix = "It must be from 0 to below 1, at which no action would have an effect."
             raise InputError(f"smoothing is {self.smoothing}.", fix)
+        if self.reference_start and not isinstance(self.actions.origin, Reference):
+            raise InputError("the task has a reference_start, and its actions have no Reference.")
         if self.collisions not in ("feet", "all"):
             raise InputError(f"collisions is {self.collisions!r}.", 'Write "feet" or "all".')
 

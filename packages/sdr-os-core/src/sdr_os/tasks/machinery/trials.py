@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sdr_os.api import Dynamics, Engine, Exam, InputError, Pose, Readings, Scene, Terrain
+from sdr_os.api import Box, Dynamics, Engine, Exam, InputError, Pose, Readings, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.errors import suggest
 from sdr_os.math.arrays import NumpyArrays
@@ -24,6 +24,8 @@ from sdr_os.tasks.machinery.validation import check_poses, tried
 SCREEN_STEP, BULK_STEP = 0.01, 0.005
 POSES = ("base_pos", "base_quat", "joint_pos", "passive_pos")
 """The readings that a replay needs."""
+OBJECT_POSES = ("object_pos", "object_quat", "object_size")
+"""And what it needs of objects, if there are any. The last is not a reading."""
 COMMAND = "command"
 
 Recording = dict[str, NDArray[Any]]
@@ -50,6 +52,8 @@ class Trials:
     push_times: ArrayLike = 1.0
     """When, s: one time for all, or (N,). With (K, N) times and a push of (K, N, 3), K times."""
     terrain: Terrain | None = None
+    objects: tuple[Box, ...] = ()
+    """They lie in their places, unless the start has them: `standing_pose(..., objects=...)`."""
     self_collision: bool | Literal["legs"] = True
     """With "legs", only one leg with another."""
     bodies: tuple[str, ...] = ()
@@ -85,6 +89,8 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
     frames, frame, memory = [], engine.readings.on_host(arrays), exam.controller.start(count)
     terms.begin(frame)
     pushes, poses = _pushes_by_step(trials, count, dt), []
+    sizes = np.tile([box.size for box in trials.objects], (count, 1, 1))
+    shown = POSES + OBJECT_POSES * bool(trials.objects)
     for step in range(max(1, round(trials.seconds / dt))):
         asked = trials.commands(step * dt, frame) if callable(trials.commands) else trials.commands
         commands = terms.command(asked)
@@ -101,10 +107,12 @@ def run_trials(exam: Exam, trials: Trials) -> Recording:
         engine.step(arrays.asarray(targets))
         frame = engine.readings.on_host(arrays)
         given = terms.as_given(commands)
-        whole = {**frame, "targets": targets, **given}
+        whole = {**frame, "targets": targets, **given} | (
+            {"object_size": sizes} if sizes.size else {}
+        )
         frames.append({name: whole[name] for name in trials.keep or whole} | terms.record(frame))
         if exam.stage != "screen":
-            poses.append({name: whole[name] for name in (*POSES, *given)})
+            poses.append({name: whole[name] for name in (*shown, *given)})
         if trials.until and trials.until(frame):
             break
     if poses:
@@ -151,9 +159,13 @@ def _start(exam: Exam, trials: Trials) -> Pose:
     if not isinstance(trials.start, Pose) or np.ndim(trials.start.joint_pos) != 2:
         fix = "Change the arrays of standing_pose(robot, N)."
         raise InputError("the start of trials must be a Pose, with joint_pos (N, joints).", fix)
-    start = standing_pose(exam.robot, len(trials.start.joint_pos))
+    start = standing_pose(exam.robot, len(trials.start.joint_pos), objects=trials.objects)
+    placed = np.shape(trials.start.object_pos)[1:2] not in ((), (0,))
+    if placed and not trials.objects:
+        raise InputError("the start of trials has objects, and they have none.", "Set `objects`.")
     for name, values in vars(trials.start).items():
-        getattr(start, name)[...] = values
+        if placed or not name.startswith("object_"):
+            getattr(start, name)[...] = values
     # The test's own cases are rehearsed before training. One unlucky draw must not end a run.
     if _is_own_test(exam) and exam.seed == 0:
         check_poses("the test's start", start, exam.robot, trials.terrain)
@@ -182,6 +194,7 @@ def _scene(exam: Exam, trials: Trials, bodies: Tracked) -> Scene:
         collisions="all" if is_bulk and not is_screen else collisions,
         self_collision=own_pairs,
         bodies=bodies.carriers,
+        objects=trials.objects,
         terrain=trials.terrain,
         threads=exam.threads,
         options={"rolling_friction": trials.rolling_friction} if trials.rolling_friction else {},
@@ -193,6 +206,7 @@ class _Terms:
 
     def __init__(self, exam: Exam, trials: Trials, scene: Scene, bodies: Tracked) -> None:
         metadata, arrays = exam.controller.metadata, NumpyArrays()
+        arrays.seed(exam.seed)
         known: Mapping[str, Sensor] = exam.task.sensors if exam.task else {}
         for name in sorted(metadata.get("sensors", {}).keys() - known.keys()):
             raise InputError(
@@ -243,7 +257,7 @@ class _Terms:
 
     def sense(self) -> Recording:
         return {
-            name: tried(f"the sensor '{name}'", sensor.term, self._state, len(sensor.rest))
+            name: tried(f"the sensor '{name}'", sensor.biased(name), self._state, len(sensor.rest))
             for name, sensor in self._sensors.items()
         }
 

@@ -36,13 +36,15 @@ def check_terms(task: Task, state: State) -> None:
     for kind, table in flat.items():
         for name, term in table.items():
             tried(f"the {kind} '{name}'", term, state)
+    if task.reference_start:
+        tried("the reference's start", task.reference_start, state)
     for name, term in task.terminations.items():
         if (dtype := tried(f"the termination '{name}'", term, state).dtype) != state.xp.bool:
             raise InputError(f"the termination '{name}' must be boolean, not {dtype}.")
     for name, term in task.disturbances.items():
         tried(f"the disturbance '{name}'", term, state, 3)
     for name, sensor in task.sensors.items():
-        tried(f"the sensor '{name}'", sensor.term, state, len(sensor.rest))
+        tried(f"the sensor '{name}'", sensor.biased(name), state, len(sensor.rest))
     for name, command in task.commands.items():
         if command.draw:
             tried(f"the command '{name}'", command.draw, state, len(command.rest))
@@ -108,6 +110,8 @@ def check_poses(label: str, poses: Pose, robot: Robot, terrain: Terrain | None) 
                 f"{label} puts '{joint.name}' at {angles[past.argmax()]:.3g}, far past its limits.",
                 f"They are {joint.limits[0]:.3g} to {joint.limits[1]:.3g}. Give radians.",
             )
+    if not np.allclose(np.linalg.norm(poses.object_quat, axis=-1), 1, atol=0.01):
+        raise InputError(f"{label} gives an object_quat that is not of length 1.")
     if not robot.base:
         return
     if not np.allclose(np.linalg.norm(poses.base_quat, axis=1), 1, atol=0.01):
