@@ -2,7 +2,8 @@
 
 For the maker's simulator, UNITREE_MAKER names a folder with checkouts of `unitree_mujoco` and
 `unitree_sdk2_python`, and UNITREE_PYTHON a Python that has mujoco, cyclonedds and pygame.
-DEPLOY_PROGRAM may name the `sdr-os-deploy` of another environment.
+DEPLOY_PROGRAM may name the `sdr-os-deploy` of another environment, and DEPLOY_CLIP a trained `track`
+to play instead of the small one.
 """
 
 import gc
@@ -45,6 +46,7 @@ def cleanup():
 
 class Maker:
     def __init__(self, robot, **events):
+        robot = robot.removesuffix("-29")
         self._report, self._events = Path(f"{robot}-report.json"), events
         command = [os.environ.get("UNITREE_PYTHON", sys.executable), JUDGE, "--robot", robot]
         command += ["--maker", os.environ["UNITREE_MAKER"], "--report", self._report]

@@ -23,6 +23,10 @@ LEGS = {
     "go2": [f"{a}_{b}_joint" for a in ("FR", "FL", "RR", "RL") for b in ("hip", "thigh", "calf")],
     "g1": [f"{side}_{name}_joint" for side in ("left", "right") for name in LEG],
 }
+ARM = ("shoulder_pitch", "shoulder_roll", "shoulder_yaw", "elbow")
+ARM += ("wrist_roll", "wrist_pitch", "wrist_yaw")
+UPPER_BODY = [f"waist_{axis}_joint" for axis in ("yaw", "roll", "pitch")]
+UPPER_BODY += [f"{side}_{name}_joint" for side in ("left", "right") for name in ARM]
 MEMORY = {
     "go2": struct.Struct("<4B4IH2x" + "B3x5f3I" * 20 + "4B55Bx2I"),
     "g1": struct.Struct("<2B2x" + "B3x5fI" * 35 + "5I"),
@@ -67,9 +71,13 @@ def blank(family, name):
 
 
 class Double:
-    """Times are seconds since it was made. `report` is shaped like that of the maker's judge."""
+    """Times are seconds since it was made. `report` is shaped like that of the maker's judge.
+
+    The robot is "go2", "g1" with a rigid upper body, or "g1-29" with all its joints.
+    """
 
     def __init__(self, robot, domain, *, silence_at=math.inf, shove_at=math.inf, interface="lo"):
+        self._model_name, robot = robot, robot.removesuffix("-29")
         self.robot, self.silence_at, self.shove_at = robot, silence_at, shove_at
         family = {"go2": "unitree_go", "g1": "unitree_hg"}[robot]
         self.state, self.types = blank(family, "LowState"), plain_types(family)
@@ -119,15 +127,16 @@ class Double:
         self.state.wireless_remote = struct.pack("<2xHff8xf16x", keys, *sticks)
 
     def _build(self):
-        description, self.model = physics.load(self.robot)
-        self.data, names = mujoco.MjData(self.model), LEGS[self.robot]
+        description, self.model = physics.load(self._model_name)
+        names = LEGS[self.robot] + UPPER_BODY * (self._model_name == "g1-29")
+        self.data = mujoco.MjData(self.model)
         self._pos, self._vel = physics.addresses(self.model, names)
         self._limits = [self.model.joint(name).range for name in names]
         by_name = {joint.name: joint for joint in description.joints}
         self._effort = np.array([by_name[name].effort_limit for name in names])
-        # The model's upper body is rigid, so its motors are only lags that start away from zero.
-        self.upper = np.full(17 if self.robot == "g1" else 0, 0.3)
-        self._law = np.zeros((5, 12 + len(self.upper)))
+        # Where the upper body is rigid, its motors are only lags that start away from zero.
+        self.upper = np.full(17 if self._model_name == "g1" else 0, 0.3)
+        self._law = np.zeros((5, len(names) + len(self.upper)))
         self._harness, self._height = self.robot == "g1", description.height
         if self.robot == "go2":
             self.data.qpos[2], self.data.qpos[self._pos] = 0.12, [0.0, 1.36, -2.65] * 4
@@ -135,10 +144,11 @@ class Double:
             self._advance()
 
     def _advance(self):
-        data, (q, dq, tau, kp, kd) = self.data, self._law[:, :12]
+        data, count = self.data, len(self._pos)
+        q, dq, tau, kp, kd = self._law[:, :count]
         torque = tau + kp * (q - data.qpos[self._pos]) + kd * (dq - data.qvel[self._vel])
         data.qfrc_applied[self._vel] = np.clip(torque, -self._effort, self._effort)
-        self.upper += (self._law[3, 12:] > 0) * 0.05 * (self._law[0, 12:] - self.upper)
+        self.upper += (self._law[3, count:] > 0) * 0.05 * (self._law[0, count:] - self.upper)
         if self._harness:
             data.qpos[:7], data.qvel[:6] = (0, 0, self._height + 0.01, 1, 0, 0, 0), 0
         mujoco.mj_step(self.model, data)

@@ -15,6 +15,8 @@ FOCAL_LENGTH = 1.9
 """In heights of the picture."""
 AHEAD, BESIDE, FIXED = np.radians([-58, -97, -77])
 """Where it stands, from the robot's way. What the robot climbs would hide it from ahead."""
+FRONT = np.radians(-25)
+"""A dance is made to be seen from there."""
 ELEVATIONS = np.radians([17, 25, 35, 50, 70])
 """It takes the lowest from which the ground does not hide the robot."""
 GLIDE = 0.3
@@ -39,7 +41,13 @@ class Camera:
 
     @classmethod
     def following(
-        cls, figure: Figure, motion: Motion, terrain: Terrain | None, dt: float, aspect: float
+        cls,
+        figure: Figure,
+        motion: Motion,
+        terrain: Terrain | None,
+        dt: float,
+        aspect: float,
+        frontal: bool = False,
     ) -> Self:
         robot, bounds = figure.robot, figure.bounds(motion)
         if not robot.base:
@@ -55,6 +63,7 @@ class Camera:
             path[:, 2] = floors + np.quantile(bounds[..., 2].max(axis=1) - floors, 0.99) / 2
             way = float(heading(motion.quats[0, base])) if terrain else _usual_heading(motion, base)
         bearing = way + (FIXED if not robot.base else BESIDE if terrain else AHEAD)
+        bearing = way + FRONT if frontal else bearing
         margin = TERRAIN_MARGIN if terrain else MARGIN
         for elevation in ELEVATIONS:
             axes = _axes(bearing, elevation)

@@ -44,7 +44,9 @@ class Frames:
         with ThreadPoolExecutor(threads) as pool:
             for clip in replay.clips:
                 motion = figure.motion(clip)
-                camera = Camera.following(figure, motion, replay.terrain, dt, aspect)
+                camera = Camera.following(
+                    figure, motion, replay.terrain, dt, aspect, bool(clip.ghost)
+                )
                 ghost = figure.ghost(clip)
                 painter = Painter(surfaces, motion, camera, replay.terrain, self.size, ghost)
                 steps, ahead = self._steps(clip), deque[Future[Image.Image]]()

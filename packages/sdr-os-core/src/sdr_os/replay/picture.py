@@ -154,7 +154,7 @@ class Painter:
     def _glow(self, normals: Singles) -> NDArray[np.uint8]:
         """(T, 4), premultiplied, for a ghost's triangles: clear face on, and dense at the rim."""
         rim = 1 - np.abs(normals.mean(axis=1) @ self._camera.axes[2])
-        opacity = (OPACITY * (0.4 + 2 * rim)).clip(0, 1)
+        opacity = (OPACITY * (0.25 + 3 * rim**2)).clip(0, 1)
         return np.asarray(255 * np.outer(opacity, (*COLOUR, 1)), dtype=np.uint8)
 
     def _shaded(

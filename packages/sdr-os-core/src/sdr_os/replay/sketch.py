@@ -63,7 +63,9 @@ def sketch(replay: Replay, robot: Robot) -> Sketch:
     moments = Clip(clip.trial, poses, {}, ghost)
     motion, wanted_motion = figure.motion(moments), figure.ghost(moments)
     seconds = clip.steps * dt
-    camera = Camera.following(figure, motion, replay.terrain, seconds / len(keys), WIDTH / HEIGHT)
+    camera = Camera.following(
+        figure, motion, replay.terrain, seconds / len(keys), WIDTH / HEIGHT, bool(ghost)
+    )
     lens = camera.axes[:2].T * FOCAL_LENGTH * HEIGHT / camera.distance
     shifts = (WIDTH / 2, HEIGHT / 2) - camera.targets @ lens
 

@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 LARGEST_BACKLOG = 4 * 2**20
 """Bytes, or over ten seconds. While the writer is further behind, ticks are left out."""
 STATUS_PERIOD = 0.05
+BULKY = ("example", "motion")
+"""The parts of a policy's metadata that a log leaves out."""
 PATIENCE = 10.0
 """s, for the writer to finish."""
 
@@ -80,7 +82,7 @@ class Recorder:
             "model": runtime.driver.options.model,
             "real": runtime.driver.real,
             "policies": [
-                {key: value for key, value in policy.metadata.items() if key != "example"}
+                {key: value for key, value in policy.metadata.items() if key not in BULKY}
                 for policy in runtime.skills.policies.values()
             ],
         }
@@ -133,6 +135,7 @@ class Recorder:
             message = {
                 "state": status.state,
                 "skill": status.skills and status.skills.skill,
+                "played": status.skills and status.skills.played,
                 "source": status.source,
                 "guard": status.trip and status.trip.guard,
                 "cause": status.trip and status.trip.cause,

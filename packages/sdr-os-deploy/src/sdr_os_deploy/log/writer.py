@@ -85,7 +85,7 @@ def _schemas(keys: dict[str, Any], policies: Sequence[Any]) -> dict[str, Any]:
     return {
         READING: of(**named, battery=NUMBER, sensors=sensors),
         COMMAND: of(**sent, state=TEXT),
-        STATUS: of(**words, commands=commanded),
+        STATUS: of(**words, played=NUMBER, commands=commanded),
     }
 
 
