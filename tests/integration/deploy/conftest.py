@@ -2,8 +2,8 @@
 
 For the maker's simulator, UNITREE_MAKER names a folder with checkouts of `unitree_mujoco` and
 `unitree_sdk2_python`, and UNITREE_PYTHON a Python that has mujoco, cyclonedds and pygame.
-DEPLOY_PROGRAM may name the `sdr-os-deploy` of another environment, and DEPLOY_CLIP a trained `track`
-to play instead of the small one.
+DEPLOY_PROGRAM may name the `sdr-os-deploy` of another environment, and DEPLOY_CLIP a trained
+`track` to play instead of the small one.
 """
 
 import gc

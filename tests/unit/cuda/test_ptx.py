@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from sdr_os.plugins.registry import installed
+from sdr_os.tasks import read_motion
 from sdr_os.tasks.machinery.environment import TaskEnvironment
+from sdr_os.tasks.machinery.files import build_task
 from sdr_os.tasks.machinery.scenes import scene_for
 from sdr_os_jit.arrays.library import JitArrays
 from sdr_os_jit.compiler.ptx import gpu_target, ptx
@@ -20,6 +22,7 @@ from sdr_os_jit.engine.engine import JitEngine
 
 pytestmark = pytest.mark.slow
 HERE = Path(__file__).parent
+WAVE = HERE.parents[1] / "fixtures" / "motions" / "wave.csv"
 
 
 def built_in_pairs():
@@ -58,7 +61,9 @@ def ptxas():
 
 @pytest.mark.parametrize(("task", "robot"), built_in_pairs())
 def test_every_kernel_assembles_for_turing_ada_and_hopper(ptxas, task, robot):
-    built, arrays = installed().tasks[task].build(installed().robots[robot].load()), Noting(8)
+    descriptor, robot = installed().tasks[task], installed().robots[robot].load()
+    motion = read_motion(WAVE, robot) if descriptor.takes_motion else None
+    built, arrays = build_task(descriptor, robot, motion), Noting(8)
     environment = TaskEnvironment(built, JitEngine(scene_for(built, 8, 1), arrays), seed=0)
     with arrays.queueing():
         environment.step(arrays.zeros(8, environment.actions))
