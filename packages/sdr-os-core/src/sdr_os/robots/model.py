@@ -91,6 +91,8 @@ def _couple(spec: mujoco.MjSpec, joint: CoupledJoint) -> None:
         in_degrees = spec.compiler.degree and element.type == mujoco.mjtJoint.mjJNT_HINGE
         return float(np.radians(element.ref) if in_degrees else element.ref)
 
+    # The tie is soft in proportion to how light its joints are, and must hold a grip.
+    spec.joint(joint.name).armature += spec.joint(joint.leader).armature
     tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.name, name2=joint.leader)
     tie.data[:2] = joint.position(drawn_at(joint.leader)) - drawn_at(joint.name), joint.multiplier
 

@@ -9,6 +9,8 @@ from sdr_os.api import Robot
 from sdr_os.robots import guesses
 from sdr_os.robots.documents import compile_spec, to_spec
 from sdr_os.robots.guesses import Build
+from sdr_os.robots.importing.arm_description import describe_arm
+from sdr_os.robots.importing.arms import Anatomy, find_arm
 from sdr_os.robots.importing.controls import list_other_pose, stated_delay
 from sdr_os.robots.importing.feet import describe_feet, floor_level
 from sdr_os.robots.importing.joints import describe_joints
@@ -31,8 +33,17 @@ def describe(source: Source, path: Path, all_joints: bool = False) -> Robot:
     skeleton = Skeleton(model, root=1)
     free = model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE
     legs = _hanging_legs(source, skeleton) if free else []
-    build = _build(source, skeleton, legs)
+    arm = None if free else find_arm(source, skeleton)
+    build = _build(source, skeleton, legs, arm)
     rest = _rest(source, skeleton, range(int(free), model.njnt))
+    whole = {
+        "name": source.path.name.partition(".")[0] or "robot",
+        "model": path,
+        "mass": round(build.mass, 6),
+    }
+    if arm:
+        parts = describe_arm(source, skeleton, arm, build, rest)
+        return Robot.model_validate(whole | parts | stated_delay(source))
     driven, passive = _roles(source, skeleton, legs, list(rest))
     if legs and all_joints:
         driven += _upper_body(source, skeleton, legs, list(rest))
@@ -50,9 +61,7 @@ def describe(source: Source, path: Path, all_joints: bool = False) -> Robot:
     list_other_pose(source, joints, held)
     robot = Robot.model_validate(
         {
-            "name": source.path.name.partition(".")[0] or "robot",
-            "model": path,
-            "mass": round(build.mass, 6),
+            **whole,
             "joints": joints,
             "passive": [model.joint(joint).name for joint in passive],
             "held": held,
@@ -68,10 +77,12 @@ def _hanging_legs(source: Source, skeleton: Skeleton) -> list[Limb]:
     return pair_legs(find_limbs(skeleton, source.motors), np.eye(3))
 
 
-def _build(source: Source, skeleton: Skeleton, legs: list[Limb]) -> Build:
+def _build(source: Source, skeleton: Skeleton, legs: list[Limb], arm: Anatomy | None) -> Build:
     model = skeleton.model
     mass = float(model.body_mass.sum())
-    length = float(np.mean([leg.length for leg in legs])) if legs else float(model.stat.extent)
+    length = float(
+        np.mean([each.length for each in legs] or [arm.length if arm else model.stat.extent])
+    )
     if mass > DENSEST * length**3:
         problem = f"weighs {mass:,.1f} kg, yet its limbs are {length:.2g} m long"
         raise fault(source.path, "the robot", problem, "Write masses in kg and lengths in metres.")

@@ -76,12 +76,12 @@ def _stated(
     motor = source.motors[joint.name]
     gearing = guesses.gearing(build, motor.effort_limit, motor.velocity_limit)
     if is_upper:
-        kp = motor.kp or _short(guesses.upper_kp(build, _load(skeleton, index)))
+        kp = motor.kp or short(guesses.upper_kp(build, _load(skeleton, index)))
     else:
-        kp = motor.kp or _short(guesses.kp(build, holds_balance, gearing))
+        kp = motor.kp or short(guesses.kp(build, holds_balance, gearing))
 
     def stated_or(figure: float | None, guess: float) -> float:
-        return _short(guess) if figure is None else figure
+        return short(guess) if figure is None else figure
 
     return {
         "limits": skeleton.limits(index),
@@ -92,7 +92,7 @@ def _stated(
         "armature": stated_or(motor.armature, guesses.armature(build) * gearing),
         "friction": stated_or(motor.friction, guesses.friction(build)),
         "damping": stated_or(motor.damping, guesses.damping(build)),
-        "action_scale": _short(guesses.action_scale(build, kp)),
+        "action_scale": short(guesses.action_scale(build, kp)),
     }
 
 
@@ -116,19 +116,19 @@ def _estimates(
     """What replaces the stated figures that cannot be used."""
     estimates: dict[str, Any] = {}
     if not guesses.is_real_effort(build, stated["effort_limit"]):
-        estimates["effort_limit"] = _short(guesses.effort_limit(build))
+        estimates["effort_limit"] = short(guesses.effort_limit(build))
     if not guesses.is_real_velocity(stated["velocity_limit"]):
-        estimates["velocity_limit"] = _short(guesses.velocity_limit(build))
+        estimates["velocity_limit"] = short(guesses.velocity_limit(build))
     if np.isinf(stated["limits"]).any():
         estimates["limits"] = (round(default - np.pi, 4), round(default + np.pi, 4))
     if stated["kd"] < 0 or (motor.kp and motor.kd is None):
-        estimates["kd"] = _short(guesses.kd(build, stated["kp"]))
+        estimates["kd"] = short(guesses.kd(build, stated["kp"]))
     for key, guess in (("friction", guesses.friction), ("damping", guesses.damping)):
         if stated[key] < 0 or motor.frictionless_by_default:
-            estimates[key] = _short(guess(build))
+            estimates[key] = short(guess(build))
     least = guesses.least_armature(stated["kp"], (stated | estimates)["kd"])
     if stated["armature"] < 0 or stated["armature"] + _link_inertia(skeleton, index) < least:
-        estimates["armature"] = _short(least)
+        estimates["armature"] = short(least)
     return estimates
 
 
@@ -143,7 +143,7 @@ def _link_inertia(skeleton: Skeleton, joint: int) -> float:
     return float(skeleton.model.body_inertia[skeleton.model.jnt_bodyid[joint]].min())
 
 
-def _short(guess: float) -> float:
+def short(guess: float) -> float:
     return float(f"{guess:.3g}")
 
 

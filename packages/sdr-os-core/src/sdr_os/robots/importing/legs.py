@@ -116,7 +116,7 @@ def across(vector: Floats, axis: Floats) -> Floats:
 def _limb(skeleton: Skeleton, bodies: list[int], joints: list[int], wheel: int | None) -> Limb:
     tip = None if wheel is None else hub(skeleton, wheel)
     if tip is None:
-        tip = _tip(skeleton, bodies[-1], skeleton.anchor(joints[-1]))
+        tip = tip_of(skeleton, bodies[-1], skeleton.anchor(joints[-1]))
     bending = _bending(skeleton, joints, tip)
     axis = skeleton.axis(bending[1] if bending else joints[-1])
     points = [*map(skeleton.anchor, bending or joints), tip]
@@ -147,7 +147,7 @@ def _bending(skeleton: Skeleton, joints: list[int], tip: Floats) -> tuple[int, .
     return best
 
 
-def _tip(skeleton: Skeleton, body: int, joint: Floats) -> Floats:
+def tip_of(skeleton: Skeleton, body: int, joint: Floats) -> Floats:
     """The centre of the limb's far end: of its shapes, or failing those, of its last link."""
 
     def distance(points: Floats) -> Floats:

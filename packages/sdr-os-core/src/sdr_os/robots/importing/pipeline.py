@@ -14,6 +14,7 @@ from sdr_os.config.settings import RobotFileSettings
 from sdr_os.errors import InputError
 from sdr_os.robots.documents import MOST_SHAPES, check_limit, compile_spec, read_xml
 from sdr_os.robots.front import axis_name, scratch_model
+from sdr_os.robots.importing.arms import find_arm, stand_at_origin
 from sdr_os.robots.importing.base import free_base
 from sdr_os.robots.importing.controls import narrow_ranges
 from sdr_os.robots.importing.description import describe
@@ -46,11 +47,15 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
         read_drives(source, model)
     root = _find_root(source, model)
     skeleton = Skeleton(model, root)
-    limbs = find_limbs(skeleton, source.motors)
+    # A gripper's two fingers could pass for legs.
+    arm = find_arm(source, skeleton)
+    limbs = [] if arm else find_limbs(skeleton, source.motors)
     upright = find_upright(limbs, skeleton.data.xmat[root].reshape(3, 3))
     legs = pair_legs(limbs, upright)
     base = free_base(source, skeleton, legs, upright) if legs else None
-    if not legs:
+    if arm:
+        stand_at_origin(source, model, root)
+    elif not legs:
         _explain_no_legs(source)
     elif add_missing_feet(source, skeleton, legs, upright):
         model = _compile(source)

@@ -58,13 +58,13 @@ class Skeleton:
         return (float(low), float(high)) if self.model.jnt_limited[joint] else (-np.inf, np.inf)
 
     def anchor(self, joint: int) -> Floats:
-        return self._seen(self.data.xanchor[joint])
+        return self.seen(self.data.xanchor[joint])
 
     def axis(self, joint: int) -> Floats:
         return np.asarray(self.data.xaxis[joint] @ self.data.xmat[self.root].reshape(3, 3))
 
     def origin(self, body: int) -> Floats:
-        return self._seen(self.data.xpos[body])
+        return self.seen(self.data.xpos[body])
 
     def orientation(self, body: int) -> Floats:
         root, own = self.data.xmat[[self.root, body]].reshape(2, 3, 3)
@@ -76,7 +76,7 @@ class Skeleton:
 
     def centre_of_mass(self, bodies: list[int]) -> Floats:
         weights = self.model.body_mass[bodies] + 1e-15
-        return self._seen(np.average(self.data.xipos[bodies], axis=0, weights=weights))
+        return self.seen(np.average(self.data.xipos[bodies], axis=0, weights=weights))
 
     def shapes(self, body: int) -> list[Shape]:
         """Those that move with `body`."""
@@ -87,10 +87,11 @@ class Skeleton:
         ).tolist():
             points, radius = _outline(model, geom)
             placed = points @ self.data.geom_xmat[geom].reshape(3, 3).T + self.data.geom_xpos[geom]
-            shapes.append(Shape(geom, self._seen(placed), radius))
+            shapes.append(Shape(geom, self.seen(placed), radius))
         return shapes
 
-    def _seen(self, points: Floats) -> Floats:
+    def seen(self, points: Floats) -> Floats:
+        """Points of the world, in the root's frame."""
         root = self.data.body(self.root)
         return np.asarray((points - root.xpos) @ root.xmat.reshape(3, 3))
 
