@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sdr_os.api import InputError, Robot, Terrain, Verdict
-from sdr_os.tasks.machinery.trials import COMMAND, POSES
+from sdr_os.tasks.machinery.trials import COMMAND, OBJECT_POSES, POSES
 
 Trace = Mapping[str, NDArray[Any]]
 Batch = tuple[Trace, Terrain | None]
@@ -40,6 +40,7 @@ def with_replay(verdict: Verdict, robot: Robot, batches: Sequence[Batch]) -> Ver
         if name in POSES
         or (str(name).startswith(f"{COMMAND}/") and np.shape(values)[:-1] == (steps, count))
     }
+    recording |= _object_poses(whole if is_whole else shown, (steps, count))
     terrain = verdict.terrain or terrain
     return replace(verdict, recording=recording, terrain=terrain, worst_trial=int(worst))
 
@@ -50,6 +51,12 @@ def _has_poses(trace: Trace, robot: Robot) -> bool:
     shapes = [getattr(trace.get(name), "shape", ()) for name in POSES]
     first = shapes[0][:2]
     return len(first) == 2 and all(first) and shapes == [(*first, width) for width in widths]
+
+
+def _object_poses(trace: Trace, first: tuple[int, int]) -> Trace:
+    shapes = [getattr(trace.get(name), "shape", ()) for name in OBJECT_POSES]
+    wanted = [(*first, *shapes[0][2:3], width) for width in (3, 4, 3)]
+    return {name: trace[name] for name in OBJECT_POSES} if shapes == wanted else {}
 
 
 def _batch_of(shown: Trace, batches: Sequence[Batch]) -> Batch:

@@ -15,6 +15,7 @@ def register_robots() -> Iterator[RobotDescriptor]:
         "go2": "Unitree Go2: a 15 kg quadruped with 12 joints",
         "g1": "Unitree G1: a 32 kg humanoid, with the 12 joints of its legs",
         "so101": "The Robot Studio SO-101: a 0.6 kg arm with 5 joints and a gripper",
+        "g1-29": "Unitree G1 with all 29 joints of its legs, waist and arms",
         "cartpole": "A pole hinged on a driven cart",
     }
     for name, summary in summaries.items():
@@ -84,6 +85,23 @@ def register_tasks() -> Iterator[TaskDescriptor]:
         test=lazy("sdr_os.tasks.builtin.track_test:track_test"),
         thread_safe=True,
         takes_motion=True,
+    )
+    yield TaskDescriptor(
+        name="reach",
+        summary="Bring an arm's tool to a goal, and hold it there",
+        robot="so101",
+        build=lazy("sdr_os.tasks.builtin.reach:reach"),
+        test=lazy("sdr_os.tasks.builtin.reach_test:reach_test"),
+        thread_safe=True,
+    )
+    yield TaskDescriptor(
+        name="lift",
+        summary="Pick a cube up from the table, and hold it at a goal",
+        robot="so101",
+        build=lazy("sdr_os.tasks.builtin.lift:lift"),
+        test=lazy("sdr_os.tasks.builtin.lift_test:lift_test"),
+        thread_safe=True,
+        needs=frozenset({"objects"}),
     )
     yield TaskDescriptor(
         name="balance",

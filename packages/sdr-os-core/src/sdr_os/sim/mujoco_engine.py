@@ -81,9 +81,7 @@ class MujocoEngine:
         qvel[:, self._passive_vel] = chosen(pose.passive_vel)
         for index, (at, speed) in enumerate(self._objects):
             position, quat, velocity, spin = (
-                np.broadcast_to(getattr(pose, name), getattr(self.readings, name).shape)[
-                    envs, index
-                ]
+                (getattr(pose, name) + np.zeros_like(getattr(self.readings, name)))[envs, index]
                 for name in OBJECT_MOTION
             )
             qpos[:, at : at + 7] = np.hstack([position, quat])

@@ -1,5 +1,6 @@
 """Compiling a scene for MuJoCo: the robot, the ground, objects, motors and contact sensors."""
 
+from functools import partial
 from itertools import combinations, product
 
 import mujoco
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from sdr_os.api import Dynamics, Robot, Scene
 from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
+from sdr_os.sim.fingers import box_fingers
 from sdr_os.sim.ground import GROUND, add_ground, ground_shapes
 from sdr_os.sim.model import meets_ground, scene_model
 from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS, add_objects, object_names
@@ -42,6 +44,8 @@ def compile_scene(scene: Scene) -> mujoco.MjModel:
     _set_options(spec, scene)
     _fix_inertias(spec)
     _choose_collisions(spec, scene)
+    if scene.objects:
+        box_fingers(spec, robot)
     _add_motion_sensors(spec, scene)
     _add_contact_sensors(spec, scene)
     add_ground(spec, scene.terrain)
@@ -178,20 +182,7 @@ def _add_motion_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
 
 
 def _add_contact_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
-    robot, ground = scene.robot, (mujoco.mjtObj.mjOBJ_GEOM, GROUND)
-    if scene.terrain and scene.terrain.vertical_faces:
-        ground = (mujoco.mjtObj.mjOBJ_BODY, spec.worldbody.name)
-
-    def add_contact(parameters: tuple[int, ...], *parties: str) -> None:
-        """Of contacts in which these bodies take part. `GROUND` may come last."""
-        sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=parameters)
-        for name in parties:
-            party = ground if name == GROUND else (mujoco.mjtObj.mjOBJ_BODY, name)
-            if name == GROUND or sensor.objname:
-                sensor.reftype, sensor.refname = party
-            else:
-                sensor.objtype, sensor.objname = party
-
+    robot, add_contact = scene.robot, partial(_add_contact_sensor, spec, scene)
     ground_only = [GROUND] if scene.self_collision or scene.objects else []
     for foot in robot.feet:
         add_contact(NET_FORCE, foot.body, *ground_only)
@@ -201,6 +192,23 @@ def _add_contact_sensors(spec: mujoco.MjSpec, scene: Scene) -> None:
         add_contact(NET_FORCE, *pair)
     for body in spec.bodies[1:]:
         if body.geoms and body.name not in robot.lower_legs:
-            add_contact(COUNT_CONTACTS, *([body.name] if body.name else []), *ground_only)
+            add_contact(COUNT_CONTACTS, body.name, *ground_only)
     for parties in contact_tally(scene):
         add_contact(COUNT_CONTACTS, *parties)
+
+
+def _add_contact_sensor(
+    spec: mujoco.MjSpec, scene: Scene, parameters: tuple[int, ...], *parties: str
+) -> None:
+    """Of the contacts in which these bodies take part. `GROUND` may come last."""
+    sensor = spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=parameters)
+    ground = (mujoco.mjtObj.mjOBJ_GEOM, GROUND)
+    if scene.terrain and scene.terrain.vertical_faces:
+        ground = (mujoco.mjtObj.mjOBJ_BODY, spec.worldbody.name)
+    for name in filter(None, parties):
+        if name == GROUND:
+            sensor.reftype, sensor.refname = ground
+        elif sensor.objname:
+            sensor.reftype, sensor.refname = mujoco.mjtObj.mjOBJ_BODY, name
+        else:
+            sensor.objtype, sensor.objname = mujoco.mjtObj.mjOBJ_BODY, name

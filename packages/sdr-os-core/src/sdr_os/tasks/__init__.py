@@ -1,7 +1,7 @@
 """All that a task and its test are written with, and the built-in tasks to derive from."""
 
 from sdr_os.api import Box
-from sdr_os.math.rotations import local_gravity, to_local
+from sdr_os.math.rotations import local_gravity, to_local, to_world
 from sdr_os.motions.files import read_motion
 from sdr_os.motions.motion import Motion
 from sdr_os.motions.prepared import PreparedMotion, link_positions, prepare_motion
@@ -15,6 +15,7 @@ from sdr_os.tasks.machinery.course import Course
 from sdr_os.tasks.machinery.editions import by_edition
 from sdr_os.tasks.machinery.falls import fallen_poses
 from sdr_os.tasks.machinery.gait import gait
+from sdr_os.tasks.machinery.grasp import Grasp
 from sdr_os.tasks.machinery.interface import (
     Clock,
     Cue,
@@ -68,6 +69,7 @@ __all__ = [
     "Cue",
     "Deviation",
     "FromTool",
+    "Grasp",
     "HeadingError",
     "PreparedMotion",
     "link_positions",
@@ -108,6 +110,7 @@ __all__ = [
     "terms",
     "terrain",
     "to_local",
+    "to_world",
     "walk",
     "walk_basic",
     "walk_rough",

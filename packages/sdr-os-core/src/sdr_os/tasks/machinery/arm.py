@@ -55,7 +55,7 @@ class Arm:
         Parts that are close even in the home pose are roomy at half of their gap there.
         """
         model, data = self._model, mujoco.MjData(self._model)
-        rows = _positions(model, self.robot, np.atleast_2d(postures))
+        rows = positions(model, self.robot, np.atleast_2d(postures))
         found = np.ones(len(rows))
         for index, row in enumerate(rows):
             data.qpos = row
@@ -165,7 +165,7 @@ def _placement(outer: Floats, inner: Floats) -> list[list[float]]:
     return list(((np.linalg.inv(outer) @ inner)[:3].T.round(4) + 0.0).tolist())
 
 
-def _positions(model: mujoco.MjModel, robot: Robot, postures: Floats) -> Floats:
+def positions(model: mujoco.MjModel, robot: Robot, postures: Floats) -> Floats:
     rows = np.tile(model.qpos0, (len(postures), 1))
     rows[:, [model.joint(name).qposadr[0] for name in robot.joint_names]] = postures
     for each in robot.coupled:
@@ -177,7 +177,7 @@ def _positions(model: mujoco.MjModel, robot: Robot, postures: Floats) -> Floats:
 def _widen_contacts(robot: Robot, model: mujoco.MjModel, roomy: float) -> None:
     """So that MuJoCo reports each gap that is less than roomy."""
     data, ground = mujoco.MjData(model), model.geom(GROUND).id
-    data.qpos = _positions(model, robot, robot.per_joint("default")[None])[0]
+    data.qpos = positions(model, robot, robot.per_joint("default")[None])[0]
     mujoco.mj_kinematics(model, data)
 
     def margin(first: int, second: int) -> float:

@@ -27,9 +27,12 @@ def refined(kinematics: Kinematics, angles: Array, goal: Array) -> Array:
     return angles
 
 
-def from_tool(kinematics: Kinematics, xp: Any, point: Array, joint_pos: Array) -> Array:
+def from_tool(
+    kinematics: Kinematics, xp: Any, point: Array, joint_pos: Array, within: float | None
+) -> Array:
     frames = kinematics.frames(kinematics.own(joint_pos))
     error = point - frames[-1].origin
+    error = xp.clip(error, -within, within) if within else error
     return xp.concat([error, kinematics.change(kinematics.jacobian(frames), error)], axis=1)
 
 

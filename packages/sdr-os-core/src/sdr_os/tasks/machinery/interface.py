@@ -10,7 +10,6 @@ from pydantic import Field
 from sdr_os.api import Section
 from sdr_os.tasks.machinery.kinematics import Chain, Vector
 
-
 Rows = tuple[tuple[float, ...], ...]
 """One for each step of the actions' `Reference`."""
 
@@ -135,6 +134,8 @@ class FromTool(Section):
     name: str
     chain: Chain
     """`Arm(robot).chain`"""
+    within: float | None = Field(default=None, gt=0)
+    """For a close look: the difference is clipped to this along each axis, m."""
     scale: float = 1.0
 
 
@@ -169,7 +170,19 @@ class InverseKinematics(Section):
 
 
 ArmBlock = FromTool | InverseKinematics
-AnyBlock = ArmBlock | Reading | History | Clock | LastAction | ReferencePose | Cue | Deviation | HeadingError | Trigger | Odometry
+AnyBlock = (
+    ArmBlock
+    | Reading
+    | History
+    | Clock
+    | LastAction
+    | ReferencePose
+    | Cue
+    | Deviation
+    | HeadingError
+    | Trigger
+    | Odometry
+)
 Block = Annotated[AnyBlock, Field(discriminator="kind")]
 
 

@@ -134,9 +134,9 @@ class Pipeline:
                     value, memory = follower.advance(offsets, state[:, self._origin], state[:, columns])
                     seen.append(value)
                     kept += memory
-                case FromTool(name=name, chain=chain):
-                    point = self.in_force(name, inputs, state)
-                    seen.append(from_tool(self._kinematics[chain], xp, point, inputs["joint_pos"]))
+                case FromTool(name=name, chain=chain, within=within):
+                    point, own = self.in_force(name, inputs, state), self._kinematics[chain]
+                    seen.append(from_tool(own, xp, point, inputs["joint_pos"], within))
                 case InverseKinematics(name=name) if self._guide:
                     goal = self.in_force(name, inputs, state)
                     value, plan = self._guide.advance(goal, inputs["joint_pos"], state[:, columns])

@@ -178,6 +178,9 @@ class Task:
     def interface(self) -> PolicyInterface:
         """The actor's declaration with this robot's figures; refused if no robot could run it."""
         robot, actions, inputs = self.robot, self.actions, self._inputs()
+        objects = [
+            {k: np.asarray(x).tolist() for k, x in vars(box).items()} for box in self.objects
+        ]
         return PolicyInterface(
             inputs=inputs,
             ramps={
@@ -195,7 +198,7 @@ class Task:
             origin=actions.origin,
             limits=tuple(joint.limits for joint in robot.joints) if actions.within_limits else None,
             sensors={name: each.meaning for name, each in self.sensors.items() if name in inputs},
-            metadata=dict(self.metadata),
+            metadata=({"objects": objects} if objects else {}) | dict(self.metadata),
         )
 
     wiring = interface
