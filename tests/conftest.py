@@ -94,6 +94,16 @@ def skill_runs(tmp_path):
     return tmp_path / "runs"
 
 
+@pytest.fixture
+def reach_run(tmp_path):
+    """A stored run whose policy is the SO-101's trained `reach`."""
+    folder = RunFolder(tmp_path / "runs" / "reach")
+    shutil.copytree(FIXTURES / "runs" / "0.1" / "balance", folder.path)
+    shutil.copy(FIXTURES / "arms" / "reach.onnx", folder.onnx)
+    write_robot(installed().robots["so101"].load(), folder.robot.parent)
+    return folder.path
+
+
 @pytest.fixture(scope="session")
 def makers_robots():
     if not SHARED_ROBOTS.is_dir():

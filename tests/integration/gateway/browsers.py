@@ -67,6 +67,10 @@ class ChromiumTab:
         self._fingers[finger] = {"id": finger, "x": x, "y": y}
         self._touches("touchStart", self._fingers.values())
 
+    def slide(self, finger, x, y):
+        self._fingers[finger] |= {"x": x, "y": y}
+        self._touches("touchMove", self._fingers.values())
+
     def lift(self, finger):
         self._touches("touchEnd", [self._fingers.pop(finger)])
 

@@ -94,6 +94,11 @@ def kind_of(metadata: Metadata) -> Kind:
     return "other"
 
 
+def has_goal(metadata: Metadata) -> bool:
+    """Whether it is an arm's, and takes a goal. Unlike other commands, a goal stays when let go."""
+    return "tool" in metadata and "goal" in metadata["input_ranges"]
+
+
 def mismatch(one: Metadata, other: Metadata) -> str | None:
     """The key of the metadata that keeps two policies from being driven as one, if any does."""
     keys = ("robot", "joints", "held_joints", "control_dt")
@@ -268,7 +273,8 @@ class Skills:
 
         Both arguments go by the names of the files' inputs, with no batch axis, and with joints in
         the files' order. `commands` are the operator's, such as `command` and `pose`. They are kept
-        within the ranges of the policy that drives. An input that is left out is at rest.
+        within the ranges of the policy that drives. An input that is left out is at rest, but an
+        arm keeps its last goal.
         """
         measured = {name: np.asarray(value) for name, value in readings.items()}
         if "joint_pos" in measured:
@@ -378,6 +384,8 @@ class Skills:
         if self._mode == self._skill:
             for name in wanted.keys() & ranges.keys():
                 given[name] = np.clip(wanted[name], *np.transpose(ranges[name]))
+        if has_goal(self.metadata) and "goal" in self.commanded:
+            given.setdefault("goal", self.commanded["goal"])
         if kind != "gait" and self._wanted != self._skill and self._busy:
             self._stillness.restart()
         if kind == "pose":

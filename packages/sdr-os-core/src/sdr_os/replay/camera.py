@@ -19,6 +19,8 @@ FRONT = np.radians(-25)
 """A dance is made to be seen from there."""
 ELEVATIONS = np.radians([17, 25, 35, 50, 70])
 """It takes the lowest from which the ground does not hide the robot."""
+OVER_TABLE, TABLE_MARGIN = np.radians(-55), 1.2
+"""An arm is seen from its front right, and from higher up, so that the table shows its depth."""
 GLIDE = 0.3
 """The time over which it smooths the robot's path, s."""
 MARGIN, TERRAIN_MARGIN = 1.4, 1.75
@@ -65,7 +67,9 @@ class Camera:
         bearing = way + (FIXED if not robot.base else BESIDE if terrain else AHEAD)
         bearing = way + FRONT if frontal else bearing
         margin = TERRAIN_MARGIN if terrain else MARGIN
-        for elevation in ELEVATIONS:
+        if robot.tool and not robot.base:
+            bearing, margin = OVER_TABLE, TABLE_MARGIN
+        for elevation in ELEVATIONS[bool(robot.tool) :]:
             axes = _axes(bearing, elevation)
             right, down, forward = np.moveaxis((bounds - path[:, None]) @ axes.T, 2, 0)
             needed = (

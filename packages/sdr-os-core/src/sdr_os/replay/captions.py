@@ -6,6 +6,7 @@ PARTS = {
     "command": ("forward {} m/s", "left {} m/s", "turn {} rad/s"),
     "pose": ("height {} m", "roll {}", "pitch {}", "yaw {} rad"),
     "jump": ("jump {} m",),
+    "goal": ("goal: forward {} m", "left {} m", "up {} m"),
 }
 """Of the built-in tasks' commands. Any other is given by its name."""
 

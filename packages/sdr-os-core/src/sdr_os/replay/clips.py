@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from sdr_os.api import InputError, Robot, Section, Terrain, Verdict
+from sdr_os.api import Box, InputError, Robot, Section, Terrain, Verdict
 from sdr_os.files import reading
 from sdr_os.policy.tensor_file import nest, read_tensors, unnest, write_tensors
 from sdr_os.replay.ghost import Ghost
-from sdr_os.tasks.machinery.trials import COMMAND, POSES
+from sdr_os.tasks.machinery.trials import COMMAND, OBJECT_POSES, POSES
 
 USUAL_SECONDS, LONGEST_TRIAL = 10.0, 30.0
 """Unless told otherwise, a replay has the whole trials that fit the first. The second cuts one."""
@@ -40,6 +40,12 @@ class Clip:
     @property
     def steps(self) -> int:
         return len(self.poses["joint_pos"])
+
+    @property
+    def objects(self) -> tuple[Box, ...]:
+        """As far as a picture needs them."""
+        sizes = self.poses.get("object_size", np.empty((1, 0)))[0].tolist()
+        return tuple(Box(size=tuple(size), mass=1.0) for size in sizes)
 
     def part(self, start: int, end: int) -> Self:
         poses, commands, ghost = (
@@ -106,7 +112,7 @@ class Replay:
         clips = (
             Clip(
                 trial,
-                {name: np.nan_to_num(recording[name][:, trial]) for name in POSES},
+                {name: np.nan_to_num(recording[name][:, trial]) for name in _poses_in(recording)},
                 {name: values[:, trial] for name, values in commands.items()},
             )
             for trial in order
@@ -151,9 +157,12 @@ class Replay:
         with reading(path):
             for trial in stored.shown:
                 own = unnest(str(trial), tensors)
-                clip = Clip(trial, {name: own[name] for name in POSES}, unnest(COMMAND, own))
+                clip = Clip(trial, {x: own[x] for x in _poses_in(own)}, unnest(COMMAND, own))
                 if any(clip.poses[x].shape != (clip.steps, width) for x, width in widths.items()):
                     raise ValueError(f"it is not of the robot {robot.name}")
+                shapes = [own[name].shape for name in OBJECT_POSES if name in own]
+                if shapes and shapes != [(clip.steps, len(clip.objects), x) for x in (3, 4, 3)]:
+                    raise ValueError(f"the objects of trial {trial + 1} are of another shape")
                 ends = {np.shape(each)[:-1] for each in clip.commands.values()}
                 if not clip.steps or ends - {(clip.steps,)}:
                     raise ValueError(f"trial {trial + 1} lacks steps")
@@ -167,6 +176,10 @@ class Replay:
                 terrain = Terrain(heights, stored.cell, stored.vertical_faces)
         header = ReplayHeader(**stored.model_dump(include=set(ReplayHeader.model_fields)))
         return cls(header, tuple(clips), terrain)
+
+
+def _poses_in(arrays: Mapping[str, Any]) -> tuple[str, ...]:
+    return POSES + OBJECT_POSES * ("object_size" in arrays)
 
 
 def _typical(verdict: Verdict) -> list[int]:

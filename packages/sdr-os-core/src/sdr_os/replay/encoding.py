@@ -47,7 +47,7 @@ def write_video(
             _through_ffmpeg(partial, chain([first], rest), first.size, rate)
         elif suffix == ".gif":
             # One palette for all, or the ground would flicker.
-            first = first.quantize(255)
+            first = _with_palette(first)
             rest = (each.quantize(palette=first, dither=Image.Dither.NONE) for each in rest)
             first.save(partial, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
         else:
@@ -87,6 +87,15 @@ class _Reel(Image.Image):
 
     def seek(self, _frame: int) -> None:
         vars(self).update(vars(next(self._pictures)))
+
+
+def _with_palette(picture: Image.Image) -> Image.Image:
+    """Most colours go by the area that they cover. A few are kept for small things, like a goal."""
+    common = picture.quantize(239).getpalette() or []
+    rare = picture.quantize(16, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(common + rare)
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)
 
 
 def _through_ffmpeg(

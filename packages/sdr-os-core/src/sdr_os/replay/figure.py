@@ -1,15 +1,19 @@
 """What a robot looks like: its shapes as triangles, and where its bodies are in a trial."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Self
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Robot
+from sdr_os.api import Box, Robot
 from sdr_os.replay.clips import Clip, Floats
+from sdr_os.replay.tabletop import GOAL, add_goal
 from sdr_os.robots.model import load_model
+from sdr_os.sim.objects import add_objects, object_names
 
 MOST_TRIANGLES = 40_000
 """Of all meshes together. More would be smaller than a pixel."""
@@ -54,11 +58,20 @@ class Motion:
 
 
 class Figure:
-    def __init__(self, robot: Robot) -> None:
-        self.robot, self.model = robot, load_model(robot).compile()
+    def __init__(self, robot: Robot, objects: Sequence[Box] = (), goal: bool = False) -> None:
+        """The objects are further bodies, after the robot's. So is the marker of a goal."""
+        add_objects(spec := load_model(robot), objects)
+        if goal:
+            add_goal(spec, robot)
+        self.robot, self.model, self._objects = robot, spec.compile(), object_names(objects)
         self.shapes = [x for x in drawn_shapes(self.model) if rgba(self.model, x)[3] > 0]
         if not self.shapes:
             self.shapes = drawn_shapes(self.model)
+
+    @classmethod
+    def of(cls, robot: Robot, clip: Clip) -> Self:
+        has_goal = np.shape(clip.commands.get("goal"))[1:] == (3,)
+        return cls(robot, clip.objects, has_goal and robot.tool is not None)
 
     def motion(self, clip: Clip) -> Motion:
         model, robot, poses = self.model, self.robot, clip.poses
@@ -67,12 +80,17 @@ class Figure:
             qpos[:, :3], qpos[:, 3:7] = poses["base_pos"], poses["base_quat"]
         for names, reading in ((robot.joint_names, "joint_pos"), (robot.passive, "passive_pos")):
             qpos[:, [model.joint(name).qposadr[0] for name in names]] = poses[reading]
+        for index, name in enumerate(self._objects):
+            own = [poses[reading][:, index] for reading in ("object_pos", "object_quat")]
+            qpos[:, model.joint(name).qposadr[0] + np.arange(7)] = np.hstack(own)
         found = np.empty((clip.steps, model.nbody, 16))
         for step, row in enumerate(qpos):
             data.qpos = row
             mujoco.mj_kinematics(model, data)
             found[step, :, :3], found[step, :, 3:7] = data.xpos, data.xquat
             found[step, :, 7:] = data.xmat
+        if marker := max(0, mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, GOAL)):
+            found[:, marker, :3] = clip.commands["goal"]
         return Motion(found[..., :3], found[..., 3:7], found[..., 7:].reshape(clip.steps, -1, 3, 3))
 
     def ghost(self, clip: Clip) -> Motion | None:

@@ -16,6 +16,7 @@ from sdr_os.replay.camera import Camera
 from sdr_os.replay.clips import Clip, Replay
 from sdr_os.replay.figure import Figure
 from sdr_os.replay.picture import Painter
+from sdr_os.replay.tabletop import ground_for
 
 FRAME_RATE = 25
 MOST_THREADS = 4
@@ -38,7 +39,8 @@ class Frames:
         return sum(len(self._steps(clip)) for clip in self.replay.clips)
 
     def __iter__(self) -> Iterator[Image.Image]:
-        replay, figure = self.replay, Figure(self.robot)
+        replay, figure = self.replay, Figure.of(self.robot, self.replay.clips[0])
+        ground = ground_for(self.robot, figure.model, replay.terrain)
         surfaces, dt, aspect = figure.surfaces(), replay.header.control_dt, np.divide(*self.size)
         threads = min(thread_count(), MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
@@ -48,7 +50,7 @@ class Frames:
                     figure, motion, replay.terrain, dt, aspect, bool(clip.ghost)
                 )
                 ghost = figure.ghost(clip)
-                painter = Painter(surfaces, motion, camera, replay.terrain, self.size, ghost)
+                painter = Painter(surfaces, motion, camera, ground, self.size, ghost)
                 steps, ahead = self._steps(clip), deque[Future[Image.Image]]()
                 for index, step in enumerate(steps):
                     wanted = steps[index + len(ahead) : index + threads + 1]

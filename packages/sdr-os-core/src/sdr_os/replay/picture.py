@@ -1,5 +1,7 @@
 """Shading: the ground with its grid and the robot's shadow, and the robot in front of it."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
@@ -12,6 +14,7 @@ from sdr_os.replay.figure import Motion, Surface
 from sdr_os.replay.ghost import COLOUR, OPACITY
 from sdr_os.replay.look import GROUND, HAZE, brightness, sun_axes, tile_size
 from sdr_os.replay.raster import Raster, rasterise
+from sdr_os.replay.tabletop import WOOD, Table
 
 CLEAR, SIGHT = 0.9, 4.5
 """The depths at which the haze begins and hides all, in distances from the camera to the robot."""
@@ -48,6 +51,7 @@ class Painter:
         self._rays = rays.astype(np.float32)
         """(3, rows, columns), each reaching a depth of 1."""
         self._floor = float(terrain.heights.min()) if terrain else 0.0
+        self._is_table = isinstance(terrain, Table)
         self._relief = None if terrain is None else self._triangles(terrain)
 
     def __call__(self, step: int) -> Image.Image:
@@ -117,7 +121,11 @@ class Painter:
         light *= 1 - 0.42 * shadow.on_ground(points)
         clear = np.clip((SIGHT - depth / np.float32(distance)) / (SIGHT - CLEAR), 0, 1) ** 2
         light *= clear
-        bands = (255 * (a * light + b * (1 - clear)) for a, b in zip(GROUND, HAZE, strict=True))
+        colours: Any = GROUND
+        if self._is_table:
+            raised = np.clip(5 * (1 - (points[2] + np.float32(eye[2])) / self._floor), 0, 1)
+            colours = [a + (b - a) * raised for a, b in zip(GROUND, WOOD, strict=True)]
+        bands = (255 * (a * light + b * (1 - clear)) for a, b in zip(colours, HAZE, strict=True))
         return Image.merge("RGB", [Image.fromarray(x.clip(0, 255).astype(np.uint8)) for x in bands])
 
     def _add_robot(

@@ -14,6 +14,7 @@ from sdr_os.replay import captions, look, relief
 from sdr_os.replay.camera import FOCAL_LENGTH, Camera
 from sdr_os.replay.clips import Clip, Floats, Replay
 from sdr_os.replay.figure import Figure, Motion, is_mesh, mesh_of, primitive, rgba
+from sdr_os.replay.tabletop import WOOD, Table, ground_for
 
 WIDTH, HEIGHT = 1280, 720
 KEY_SECONDS, CAPTION_SECONDS = 0.06, 0.2
@@ -56,11 +57,15 @@ class Sketch:
 
 def sketch(replay: Replay, robot: Robot) -> Sketch:
     """Of the replay's first trial."""
-    figure, clip, dt = Figure(robot), replay.clips[0], replay.header.control_dt
+    clip, dt = replay.clips[0], replay.header.control_dt
+    figure = Figure.of(robot, clip)
+    ground = ground_for(robot, figure.model, replay.terrain)
     wanted = min(clip.steps * dt / KEY_SECONDS, MOST_OUTLINES / max(len(figure.shapes), 1))
     keys = np.rint(np.linspace(0, clip.steps - 1, max(2, round(wanted)))).astype(int)
-    poses, ghost = ({k: x[keys] for k, x in each.items()} for each in (clip.poses, clip.ghost))
-    moments = Clip(clip.trial, poses, {}, ghost)
+    poses, commands, ghost = (
+        {k: x[keys] for k, x in each.items()} for each in (clip.poses, clip.commands, clip.ghost)
+    )
+    moments = Clip(clip.trial, poses, commands, ghost)
     motion, wanted_motion = figure.motion(moments), figure.ghost(moments)
     seconds = clip.steps * dt
     camera = Camera.following(
@@ -88,7 +93,7 @@ def sketch(replay: Replay, robot: Robot) -> Sketch:
         layers=np.argsort(-np.reshape(depths, (-1, len(keys))), axis=0).tolist(),
         shifts=[f"{x:.1f} {y:.1f}" for x, y in shifts],
         tile=" ".join(f"{each:.2f}" for each in (*tile.ravel(), 0, 0)),
-        faces=_faces(replay.terrain, camera, lens) if replay.terrain else [],
+        faces=_faces(ground, camera, lens) if ground else [],
         shadow=dict(zip(("cx", "cy", "rx", "ry"), ellipse.T.tolist(), strict=True)),
         captions=_captions(clip, max(1, round(CAPTION_SECONDS / dt))),
         ghost=_bones(figure, wanted_motion, lens, shifts) if wanted_motion else [],
@@ -156,7 +161,10 @@ def _faces(terrain: Terrain, camera: Camera, lens: Floats) -> list[tuple[str, st
         return []
     # On a grid, nothing is hidden by what lies further along either axis.
     quads = quads[np.lexsort((-quads.mean(axis=1) * camera.axes[2])[:, :2].T.round(6))]
-    colours = np.outer(look.brightness(quads, camera), look.GROUND)
+    if isinstance(terrain, Table):
+        quads = quads[quads[..., 2].max(axis=1) >= 0]
+    tint = WOOD if isinstance(terrain, Table) else look.GROUND
+    colours = np.outer(look.brightness(quads, camera), tint)
     return list(zip(_paths(quads @ lens), map(_hex, colours), strict=True))
 
 

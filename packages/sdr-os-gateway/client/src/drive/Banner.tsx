@@ -6,7 +6,7 @@ import type { Frame, Link } from "./link";
 import { isGuarded, nextStep } from "./operating";
 import { ArmButton } from "./Runtime";
 import { label as nameOf } from "./SkillBar";
-import { clipOf, named, ofKind, STAND } from "./skills";
+import { clipOf, goalOf, named, ofKind, STAND } from "./skills";
 
 const STOPS: Record<NonNullable<Frame["stop"]>, string> = {
   button: "Someone pressed Stop.",
@@ -103,6 +103,13 @@ function forDriver(frame: Frame, props: Props): News {
       ? ["The clip has ended", "It stands until you play the clip again."]
       : ["Playing the clip", "It goes on to the end, whether or not a control is held."];
     return { title, text, tone: "good" };
+  }
+  if (goalOf(stage) && stage.sensors_at_rest.length === 0) {
+    return {
+      title: "You are driving",
+      text: "It goes to the goal, and stays there.",
+      tone: "good",
+    };
   }
   if (stage.sensors_at_rest.length > 0) {
     const text = "Its own sensors are held at rest. It obeys only while a control is held.";

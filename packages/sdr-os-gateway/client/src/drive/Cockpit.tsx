@@ -3,6 +3,7 @@ import { OctagonX } from "lucide-preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { api, ask, type Schema } from "../gateway/api";
 import {
+  AT_REST,
   type Command,
   Controls,
   type Intent,
@@ -13,16 +14,19 @@ import { preferences } from "../input/preferences";
 import { TouchStick } from "../input/Sticks";
 import { Press } from "../parts/Press";
 import { toast } from "../parts/Toast";
+import type { Handle } from "../view/marker";
 import { Viewport } from "../view/Viewport";
 import { Arming } from "./arming";
 import { Banner } from "./Banner";
 import { ClipBar } from "./ClipBar";
+import { GoalHandle } from "./GoalControls";
+import { Goal } from "./goal";
 import type { Link } from "./link";
 import { isArmable, nextStep } from "./operating";
 import { Policy, Title } from "./Policy";
 import { SensorsAtRest } from "./SensorsAtRest";
 import { SkillBar } from "./SkillBar";
-import { modeFor, named, ofKind, sliders, steer } from "./skills";
+import { goalOf, modeFor, named, ofKind, sliders, steer } from "./skills";
 import { Telemetry } from "./Telemetry";
 import { Toolbar } from "./Toolbar";
 import { type Inputs, Tuning } from "./Tuning";
@@ -37,6 +41,11 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
   const controls = useMemo(() => new Controls(), []);
   const arming = useMemo(() => new Arming(), []);
   const inputs = useSignal<Inputs>({});
+  const goal = useMemo(() => {
+    const input = goalOf(stage);
+    return input && new Goal(input, () => link.frame?.inputs.goal);
+  }, []);
+  const handle = useSignal<Handle>();
   const jumpHeight = useSignal<number>();
   const realSpeed = useSignal(FIRST_REAL_SPEED);
   const speed = stage.runtime?.real ? realSpeed : undefined;
@@ -50,7 +59,7 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
     if (mode) onAsk(mode);
   };
   const hasSliders = Object.keys(sliders(stage)).length > 0;
-  const hasSticks = stage.velocity_range || ofKind(stage, "pose").length > 0;
+  const hasSticks = stage.velocity_range || goal || ofKind(stage, "pose").length > 0;
   const isPosing = named(stage, link.shown.value?.skills.mode)?.kind === "pose";
   // A new turn at the controls starts from rest, whatever the last one left the sliders at.
   useEffect(() => {
@@ -67,9 +76,13 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
       if (arming.update(mayArm, controls.isEngaging(), performance.now()))
         link.operate("arm_robot");
       const mode = link.frame?.skills.mode ?? stage.task;
-      const steered = steer(stage, mode, intent, speed?.peek() ?? preferences.peek().speed);
+      const pace = speed?.peek() ?? preferences.peek().speed;
+      const steered = steer(stage, mode, intent, pace);
+      const mayMove = link.driving && !link.frame?.stop;
+      const point = goal?.steer(mayMove ? intent : AT_REST, pace, performance.now());
+      if (point) steered.inputs.goal = point;
       link.drive({
-        hold: intent.source !== null,
+        hold: intent.source !== null || point !== undefined,
         velocity: steered.velocity,
         inputs: { ...inputs.peek(), ...steered.inputs },
       });
@@ -95,6 +108,10 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
             scenery={stage}
             poses={() => link.frame?.poses}
             ghost={() => link.frame?.ghost}
+            goal={goal && (() => goal.position)}
+            onHandle={(seen) => {
+              handle.value = seen;
+            }}
             measured={stage.runtime !== null}
           />
         ) : (
@@ -102,6 +119,9 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
             The gateway has no run of this robot, so it cannot draw it. Its joints are listed under
             Motors.
           </p>
+        )}
+        {goal && link.driving && !link.shown.value?.stop && (
+          <GoalHandle goal={goal} handle={handle} />
         )}
         <header>
           {runId ? <Policy link={link} runId={runId} /> : <Title link={link} stage={stage} />}
@@ -120,8 +140,8 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
             <TouchStick
               controls={controls}
               name="turn"
-              label={isPosing ? "twist, lift" : "turn"}
-              lifts={isPosing}
+              label={goal ? "lift" : isPosing ? "twist, lift" : "turn"}
+              lifts={isPosing || goal !== undefined}
             />
           )}
           <SkillBar link={link} stage={stage} onAsk={onAsk} />
@@ -130,7 +150,14 @@ export function Cockpit({ link, runId, stage, onRestart }: Props) {
       <aside>
         <ClipBar link={link} stage={stage} onAsk={onAsk} />
         <SensorsAtRest names={stage.sensors_at_rest} />
-        <Tuning link={link} stage={stage} inputs={inputs} jumpHeight={jumpHeight} speed={speed} />
+        <Tuning
+          link={link}
+          stage={stage}
+          inputs={inputs}
+          jumpHeight={jumpHeight}
+          speed={speed}
+          goal={goal}
+        />
         <Telemetry link={link} stage={stage} />
       </aside>
     </main>

@@ -1,10 +1,10 @@
-import { LogOut, Pause, Play, RotateCcw, TrendingDown, Wind } from "lucide-preact";
+import { Box, LogOut, Pause, Play, RotateCcw, TrendingDown, Wind } from "lucide-preact";
 import type { Schema } from "../gateway/api";
 import type { Command } from "../input/controls";
 import { Press } from "../parts/Press";
 import type { Frame, Link } from "./link";
 import { isArmable, nextStep } from "./operating";
-import { modes, named, ofKind, sliders } from "./skills";
+import { goalOf, modes, named, ofKind, sliders } from "./skills";
 
 type Stage = Schema["Stage"];
 type Props = { link: Link; stage: Stage; onCommand: (command: Command) => void };
@@ -12,9 +12,11 @@ type Props = { link: Link; stage: Stage; onCommand: (command: Command) => void }
 export function Toolbar({ link, stage, onCommand }: Props) {
   const paused = link.shown.value?.paused;
   const topple = { label: "Topple", Icon: TrendingDown, act: () => onCommand("topple") };
+  const place = { label: "Put back", Icon: Box, act: () => link.act("place") };
   const ofSimulation = [
     { label: "Push", Icon: Wind, act: () => onCommand("push") },
     ...(ofKind(stage, "get-up").length > 0 ? [topple] : []),
+    ...(stage.objects ? [place] : []),
     {
       label: paused ? "Play" : "Pause",
       Icon: paused ? Play : Pause,
@@ -28,9 +30,9 @@ export function Toolbar({ link, stage, onCommand }: Props) {
     <div class="toolbar">
       <Hint stage={stage} frame={link.driving ? link.shown.value : undefined} />
       <div class="row">
-        {tools.map(({ label, Icon, act }, place) => (
+        {tools.map(({ label, Icon, act }, index) => (
           <Press
-            key={place}
+            key={index}
             title={label}
             disabled={!link.driving || link.stale.value}
             aria-label={label}
@@ -67,6 +69,17 @@ function Hint({ stage, frame }: { stage: Stage; frame?: Frame }) {
         <kbd>Q</kbd>
         <kbd>E</kbd>, twist with <kbd>A</kbd>
         <kbd>D</kbd>, lift with <kbd>Z</kbd>
+        <kbd>X</kbd>
+      </p>
+    );
+  }
+  if (goalOf(stage)) {
+    return (
+      <p class="hint">
+        Drag the goal, or move it with <kbd>W</kbd>
+        <kbd>A</kbd>
+        <kbd>S</kbd>
+        <kbd>D</kbd> and <kbd>Z</kbd>
         <kbd>X</kbd>
       </p>
     );

@@ -4,6 +4,8 @@ import type { Schema } from "../gateway/api";
 import { Preference } from "../input/preferences";
 import { along } from "../input/shaping";
 import { Slider } from "../parts/Slider";
+import { GoalSliders } from "./GoalControls";
+import type { Goal } from "./goal";
 import type { Link } from "./link";
 import { sliders as further, ofKind } from "./skills";
 
@@ -15,10 +17,11 @@ type Props = {
   jumpHeight: Signal<number | undefined>;
   /** In place of the speed that is remembered. */
   speed?: Signal<number>;
+  goal?: Goal;
 };
 
 /** The speed, a jump's height, and a slider for each element of the policy's further inputs. */
-export function Tuning({ link, stage, inputs, jumpHeight, speed }: Props) {
+export function Tuning({ link, stage, inputs, jumpHeight, speed, goal }: Props) {
   const heights = ofKind(stage, "jump")[0]?.jump_heights;
   const sliders = Object.entries(further(stage)).flatMap(([name, { ranges, rest }]) => {
     const obeyed = link.shown.value?.inputs[name] ?? rest;
@@ -50,7 +53,10 @@ export function Tuning({ link, stage, inputs, jumpHeight, speed }: Props) {
   });
   return (
     <section>
-      {stage.velocity_range && <Preference name="speed" own={speed} />}
+      {(stage.velocity_range || goal) && <Preference name="speed" own={speed} />}
+      {goal && (
+        <GoalSliders goal={goal} disabled={!link.driving || Boolean(link.shown.value?.stop)} />
+      )}
       {heights && <JumpHeight range={heights} height={jumpHeight} />}
       {sliders}
       {sliders.length > 0 && (

@@ -2,7 +2,7 @@ import type { Schema } from "../gateway/api";
 import type { Intent, SkillCommand } from "../input/controls";
 import { toPose, toVelocity } from "../input/shaping";
 
-type Stage = Pick<Schema["Stage"], "skills" | "inputs">;
+type Stage = Pick<Schema["Stage"], "skills" | "inputs"> & { arm?: boolean };
 type Skill = Schema["Skill"];
 type State = Schema["SkillState"];
 
@@ -34,10 +34,16 @@ export function clipOf(stage: Stage, { skill, played }: State) {
   return { ...clip, skill, played, hasEnded: played > clip.seconds - 0.002 };
 }
 
+/** The input that says where an arm should be, if the policy takes one. */
+export function goalOf({ arm, inputs: { goal } }: Stage): Schema["Input"] | undefined {
+  return arm && goal?.ranges.length === 3 ? goal : undefined;
+}
+
 /** The further inputs that no stick or button sets. */
 export function sliders(stage: Stage): Stage["inputs"] {
   const kinds: string[] = stage.skills.map((skill) => skill.kind);
   const taken = ["pose", "jump"].filter((name) => kinds.includes(name));
+  if (goalOf(stage)) taken.push("goal");
   return Object.fromEntries(Object.entries(stage.inputs).filter(([name]) => !taken.includes(name)));
 }
 

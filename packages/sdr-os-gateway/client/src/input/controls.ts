@@ -13,7 +13,7 @@ export type Intent = {
   lift: number;
 };
 
-const AT_REST: Intent = { source: null, axes: [0, 0, 0], lift: 0 };
+export const AT_REST: Intent = { source: null, axes: [0, 0, 0], lift: 0 };
 const POLL = 20;
 
 /** After each of these the browser has the keys, and may never say that they were let go. */

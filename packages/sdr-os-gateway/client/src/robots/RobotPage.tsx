@@ -22,7 +22,7 @@ export function RobotPage({ name }: { name: string }) {
   const close = () => setDialog(undefined);
 
   function train() {
-    amend({ robot: name });
+    amend({ robot: name, ...(robot?.arm && { task: "reach" }) });
     setDialog("train");
   }
   async function remove() {
@@ -61,6 +61,17 @@ export function RobotPage({ name }: { name: string }) {
   );
 }
 
+function parts({ arm, feet }: Schema["Upload"]): [string, string][] {
+  if (!arm) return [["Feet", feet.join(", ") || "none"]];
+  const { tool, gripper } = arm;
+  const offset = tool.offset.map((metres) => (1000 * metres).toFixed(0)).join(", ");
+  return [
+    ["Reach", `${arm.reach_m.toFixed(2)} m`],
+    ["Tool", `${offset} mm in ${tool.link}`],
+    ["Gripper", gripper ? `${gripper.joint}, with ${gripper.fingers.join(" and ")}` : "none"],
+  ];
+}
+
 function Findings({ robot }: { robot: Schema["Upload"] }) {
   return (
     <section class="card stack">
@@ -69,7 +80,7 @@ function Findings({ robot }: { robot: Schema["Upload"] }) {
         facts={[
           ["File", robot.file],
           ["Mass", `${robot.mass_kg.toFixed(2)} kg`],
-          ["Feet", robot.feet.join(", ") || "none"],
+          ...parts(robot),
           [`${robot.joints.length} driven joints`, robot.joints.join(", ")],
         ]}
       />

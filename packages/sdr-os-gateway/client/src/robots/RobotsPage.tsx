@@ -47,10 +47,7 @@ export function RobotsPage() {
 }
 
 export function Outcome({ robot }: { robot: Schema["Upload"] }) {
-  const fine = robot.stands ? "It stands" : "Fixed to the world";
-  return (
-    <span class={`badge ${robot.ok ? "good" : "warn"}`}>
-      {robot.ok ? fine : "It does not stand"}
-    </span>
-  );
+  const fine = robot.arm ? "An arm" : robot.stands ? "It stands" : "Fixed to the world";
+  const fault = robot.arm ? "An arm that fails its check" : "It does not stand";
+  return <span class={`badge ${robot.ok ? "good" : "warn"}`}>{robot.ok ? fine : fault}</span>;
 }

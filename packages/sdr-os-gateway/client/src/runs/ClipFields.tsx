@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { api, ask, fileBody, type Problem } from "../gateway/api";
 import { Notice } from "../parts/Notice";
 import { amend, draft, field } from "./draft";
@@ -10,6 +10,11 @@ const MOST_MEBIBYTES = 32;
 export function ClipFields() {
   const [problem, setProblem] = useState<Problem>();
   const { motion, motionName } = draft.value;
+  const input = useRef<HTMLInputElement>(null);
+  // Once the form is cleared or an upload refused, the file must not seem to be chosen.
+  useEffect(() => {
+    if (!motion && input.current?.validity.valid) input.current.value = "";
+  }, [motion, problem]);
 
   async function upload(chooser: HTMLInputElement) {
     const file = chooser.files?.[0];
@@ -19,9 +24,8 @@ export function ClipFields() {
     const { data, problem } = await send(file);
     chooser.setCustomValidity("");
     setProblem(problem);
-    if (data) amend({ motion: data.id, motionName: `${data.name}, of ${data.joints} joints` });
-    // Or choosing the same file again, once it is mended, would do nothing.
-    chooser.value = "";
+    if (data)
+      amend({ motion: data.id, motionName: `Uploaded ${data.name}, of ${data.joints} joints` });
   }
   return (
     <>
@@ -29,9 +33,12 @@ export function ClipFields() {
         <label>
           Clip
           <input
+            ref={input}
             type="file"
             accept=".csv,.tsv,.txt"
             required={!motion}
+            // Or choosing the same file again, once it is mended, would do nothing.
+            onClick={(event) => Object.assign(event.currentTarget, { value: "" })}
             onChange={(event) => upload(event.currentTarget)}
           />
           <small>{motionName || "A CSV file with a row for each frame."}</small>

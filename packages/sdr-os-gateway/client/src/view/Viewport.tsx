@@ -1,20 +1,19 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Scenery } from "./robot";
-import { show } from "./view";
+import { type Extras, show } from "./view";
 
-type Props = {
+type Props = Extras & {
   scenery: Scenery;
   poses: () => number[] | undefined;
-  ghost?: () => number[] | null | undefined;
   measured?: boolean;
 };
 
 /** A robot in 3D, or the reason why it cannot be drawn. */
-export function Viewport({ scenery, poses, ghost, measured }: Props) {
+export function Viewport({ scenery, poses, measured, ...extras }: Props) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [failed, setFailed] = useState(false);
   useEffect(
-    () => show(canvas.current as HTMLCanvasElement, scenery, poses, () => setFailed(true), ghost),
+    () => show(canvas.current as HTMLCanvasElement, scenery, poses, () => setFailed(true), extras),
     [],
   );
   return failed ? (

@@ -28,9 +28,9 @@ export class Ground extends THREE.Mesh {
 }
 
 /** What stands on ground with vertical faces. Edges are drawn, or steps could not be told apart. */
-export function toBoxes(terrain: Schema["Ground"] | null): THREE.Group {
-  const faces = new THREE.MeshLambertMaterial({ color: "#4a5b7a" });
-  const edges = new THREE.LineBasicMaterial({ color: "#8ba0c4" });
+export function toBoxes(terrain: Schema["Ground"] | null, wooden: boolean): THREE.Group {
+  const faces = new THREE.MeshLambertMaterial({ color: wooden ? "#6f5c49" : "#4a5b7a" });
+  const edges = new THREE.LineBasicMaterial({ color: wooden ? "#a58c70" : "#8ba0c4" });
   const group = new THREE.Group();
   for (const [x = 0, y = 0, z = 0, ...halves] of terrain?.boxes ?? []) {
     const geometry = new THREE.BoxGeometry(...halves.map((half) => 2 * half)).translate(x, y, z);

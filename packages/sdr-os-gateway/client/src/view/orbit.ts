@@ -1,8 +1,11 @@
+import type { Scenery } from "./robot";
+
 /** Where the camera stands: angles from the robot's heading and the ground, and robot sizes away. */
 export type Outlook = { bearing: number; elevation: number; distance: number };
 
 const BEHIND: Outlook = { bearing: -2.28, elevation: 0.36, distance: 2.9 };
 const BESIDE: Outlook = { bearing: -1.35, elevation: 0.22, distance: 2.9 };
+const OVER_TABLE: Outlook = { bearing: -2.2, elevation: 0.42, distance: 1.55 };
 const RADIANS_A_PIXEL = 0.006;
 
 /** Dragging goes round the robot; the wheel and a pinch go nearer. */
@@ -10,8 +13,8 @@ export class Orbit {
   readonly outlook: Outlook;
   readonly #pointers = new Map<number, PointerEvent>();
 
-  constructor(canvas: HTMLCanvasElement, follows: boolean) {
-    this.outlook = { ...(follows ? BEHIND : BESIDE) };
+  constructor(canvas: HTMLCanvasElement, { base, arm }: Scenery) {
+    this.outlook = { ...(arm ? OVER_TABLE : base === null ? BESIDE : BEHIND) };
     canvas.onpointerdown = (event) => {
       canvas.setPointerCapture(event.pointerId);
       this.#pointers.set(event.pointerId, event);

@@ -4,7 +4,10 @@ import { toCreasedNormals } from "three/addons/utils/BufferGeometryUtils.js";
 import type { Schema } from "../gateway/api";
 import { unpack } from "./buffers";
 
-export type Scenery = Pick<Schema["Stage"], "robot" | "base" | "shapes" | "meshes" | "ground">;
+export type Scenery = Pick<
+  Schema["Stage"],
+  "robot" | "base" | "arm" | "shapes" | "meshes" | "ground"
+>;
 type Shape = Schema["Shape"];
 
 const CREASE = Math.PI / 5;

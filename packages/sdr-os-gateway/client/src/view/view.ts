@@ -1,10 +1,18 @@
+import type { Handle } from "./marker";
 import { Orbit } from "./orbit";
-import type { Order } from "./painter";
+import type { Order, Painting } from "./painter";
 import type { Scenery } from "./robot";
 import { Sharpness } from "./sharpness";
 
 /** A picture that takes longer than this, ms, is marked as out of date. */
 const OVERDUE = 1000;
+
+export type Extras = {
+  ghost?: () => number[] | null | undefined;
+  /** An arm's. `onHandle` is told where each picture has it. */
+  goal?: () => number[];
+  onHandle?: (handle?: Handle) => void;
+};
 
 /**
  * Draws the latest frame for as long as the canvas is shown, and gives the way to end that.
@@ -15,11 +23,11 @@ export function show(
   stage: Scenery,
   latest: () => number[] | undefined,
   onFailure: () => void,
-  ghost?: () => number[] | null | undefined,
+  { ghost, goal, onHandle }: Extras,
 ) {
   const painter = new Worker(new URL("./painter.ts", import.meta.url), { type: "module" });
   const order = (what: Order) => painter.postMessage(what);
-  const orbit = new Orbit(canvas, stage.base !== null);
+  const orbit = new Orbit(canvas, stage);
   const sharpness = new Sharpness();
   let idle = true;
   let orderedAt = -Infinity;
@@ -36,7 +44,7 @@ export function show(
     const ratio = Math.min(devicePixelRatio, 2) * sharpness.share;
     const width = Math.ceil(canvas.clientWidth * ratio);
     const height = Math.ceil(canvas.clientHeight * ratio);
-    order({ poses, ghost: ghost?.(), now, width, height, outlook: orbit.outlook });
+    order({ poses, ghost: ghost?.(), goal: goal?.(), now, width, height, outlook: orbit.outlook });
   }
 
   function fail() {
@@ -44,9 +52,10 @@ export function show(
     onFailure();
   }
 
-  painter.onmessage = ({ data }: MessageEvent<ImageBitmap | null>) => {
+  painter.onmessage = ({ data }: MessageEvent<Painting | null>) => {
     if (!data) return fail();
-    canvas.getContext("bitmaprenderer")?.transferFromImageBitmap(data);
+    canvas.getContext("bitmaprenderer")?.transferFromImageBitmap(data.bitmap);
+    onHandle?.(data.handle);
     canvas.ariaBusy = "false";
     idle = true;
   };

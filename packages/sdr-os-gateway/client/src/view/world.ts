@@ -2,6 +2,7 @@ import * as THREE from "three";
 import { Chase, ease, UP } from "./camera";
 import { Ghost } from "./ghost";
 import { Ground, toBoxes } from "./ground";
+import { Marker } from "./marker";
 import type { Outlook } from "./orbit";
 import { Robot, type Scenery } from "./robot";
 
@@ -15,6 +16,7 @@ export class World extends THREE.Scene {
   readonly #robot: Robot;
   readonly #stage: Scenery;
   #ghost?: Ghost;
+  #marker?: Marker;
   readonly #ground: Ground;
   readonly #sun = new THREE.DirectionalLight("#fff4e6", 2.6);
   readonly #followed: THREE.Object3D;
@@ -33,10 +35,13 @@ export class World extends THREE.Scene {
     // What is fixed to the world is seen whole, with its surroundings.
     const margin = stage.base === null ? 2 : 1;
     this.#offset = UP.clone().multiplyScalar(middle.z / Math.sqrt(margin));
-    this.#size = margin * bounds.getSize(new THREE.Vector3()).length();
+    // An arm's table is about as wide as all that the arm can reach.
+    const table = stage.arm ? stage.ground?.cell : undefined;
+    this.#size = table ?? margin * bounds.getSize(new THREE.Vector3()).length();
+    if (table) this.#offset.set(0.08 * table, 0, 0.16 * table);
     this.camera = new Chase(this.#size);
     this.#light();
-    this.add(this.#robot, this.#ground, toBoxes(stage.ground));
+    this.add(this.#robot, this.#ground, toBoxes(stage.ground, stage.arm));
   }
 
   update(poses: number[], outlook: Outlook, seconds: number) {
@@ -53,6 +58,13 @@ export class World extends THREE.Scene {
       this.add(this.#ghost);
     }
     this.#ghost?.follow(poses, ease(seconds, POSE_LAG));
+  }
+
+  showGoal(point: number[]): Marker {
+    this.#marker ??= new Marker(this.#size);
+    this.#marker.place(point);
+    this.add(this.#marker);
+    return this.#marker;
   }
 
   #light() {

@@ -13,6 +13,7 @@ from sdr_os.config.sources import flatten, from_environment, from_mapping, parse
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
 from sdr_os.runs.folder import RunFolder
+from sdr_os.tasks.machinery.files import building_quietly
 from sdr_os.training.plan import make_plan
 from sdr_os.training.subject import chosen_clip, chosen_task
 from sdr_os_gateway.refusals import RefusedError
@@ -61,7 +62,7 @@ class Start(Incoming):
         if descriptor.takes_motion and not self.motion:
             fix = "Upload one to /api/motions, and give its id as `motion`."
             raise InputError(f"'{self.task}' follows a motion clip, and none was given.", fix)
-        with in_the_forms_words(chosen["motion"]):
+        with in_the_forms_words(chosen["motion"]), building_quietly():
             if self.settings:
                 named = Settings(**{key: chosen[key] for key in ("task", "robot", "motion", "fps")})
                 task = chosen_task(descriptor, named, chosen_clip(descriptor, named))

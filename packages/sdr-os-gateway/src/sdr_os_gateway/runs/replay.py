@@ -36,8 +36,9 @@ def read_replay(folder: RunFolder) -> RunReplay:
             HTTPStatus.NOT_FOUND, "this run has no replay.", "Training leaves one when it ends."
         )
     robot = read_robot(folder.robot)
-    replay, figure = Replay.read(folder.replay, robot), Figure(robot)
+    replay = Replay.read(folder.replay, robot)
     clip, dt = replay.clips[0], replay.header.control_dt
+    figure = Figure.of(robot, clip)
     stride, ghost = max(1, round(SHORTEST_FRAME / dt)), figure.ghost(clip)
     return RunReplay(
         **vars(scenery(robot, figure.model, replay.terrain)),

@@ -44,7 +44,9 @@ class Seen(Message):
 class Action(Message):
     """Anyone may `stop`, and `take` a free seat. The rest are the driver's."""
 
-    type: Literal["take", "leave", "stop", "arm", "push", "topple", "pause", "play", "reset"]
+    type: Literal[
+        "take", "leave", "stop", "arm", "push", "topple", "place", "pause", "play", "reset"
+    ]
     frame: Count = 0
     """The newest frame that the sender has. To `arm`, it must be recent, and show the last stop."""
 

@@ -120,7 +120,7 @@ class Session(ABC):
 
     @abstractmethod
     def _meddle(self, action: Action) -> None:
-        """Push, topple, pause, play or reset, for the driver."""
+        """Push, topple, place, pause, play or reset, for the driver."""
 
     @abstractmethod
     def _ask(self, request: Ask) -> None:

@@ -84,6 +84,8 @@ class SimulatedSession(Session):
         command, seat = self._next_command()
         if seat["stop"] or seat["driver"] is None:
             skills.cancel()
+        if seat["stop"]:
+            simulation.halt()
         given = {**command.inputs, "command": command.velocity}
         if not self._paused:
             if not simulation.step(given):

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from sdr_os.api import Dynamics, InputError, Robot, Scene, Terrain
+from sdr_os.api import Box, Dynamics, InputError, Robot, Scene, Terrain
 from sdr_os.api.engine import EXACT_STEP
 from sdr_os.api.robot import Sensor
 from sdr_os.math.arrays import NumpyArrays
@@ -21,9 +21,10 @@ from sdr_os.replay.ghost import Ghost
 from sdr_os.robots.proportions import Proportions
 from sdr_os.sim import standing_pose
 from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.sim.objects import object_names
 from sdr_os.tasks.machinery.ground import Ground
 from sdr_os.tasks.terrain import playground, stair_playground
-from sdr_os_deploy.skills import Metadata, Policy, Skills
+from sdr_os_deploy.skills import Metadata, Policy, Skills, has_goal
 from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7
@@ -58,11 +59,12 @@ class Simulation:
         self.skills = Skills([self._equipped(each) for each in (controller, *others)], LEVEL)
         about = [policy.metadata for policy in self.skills.policies.values()]
         self._ghosts = {x["task"]: Ghost.of(x, len(robot.joints), self.dt) for x in about}
-        self.terrain = _terrain(robot, about)
+        self.terrain, self.objects = _terrain(robot, about), _objects(controller.metadata)
         if self.terrain:
             self._ground = Ground(self.terrain, NumpyArrays())
         # As in their tests: these fold their legs up, and use all the speed that the motors have.
         self._athletic = not set(self.skills.kinds.values()) <= {"gait", "other"}
+        self._athletic |= robot.tool is not None
         self._geared_for: Metadata | None = controller.metadata
         substeps = round(self.dt / EXACT_STEP)
         self._engine = MujocoEngine(
@@ -73,13 +75,14 @@ class Simulation:
                 substeps=substeps,
                 exact=True,
                 self_collision=self._athletic,
+                objects=self.objects,
                 terrain=self.terrain,
             )
         )
         self._positions = self._engine.batch.bind("xpos")
         self._rotations = self._engine.batch.bind("xquat")
         self._floor = (self.terrain.heights.min() if self.terrain else 0.0) - ABYSS
-        self._side = 1.0
+        self._side, self._random = 1.0, np.random.default_rng(0)
         if self._athletic:
             self._set_gains(controller.metadata)
         self.reset()
@@ -97,10 +100,16 @@ class Simulation:
             raise InputError("that policy was trained for other commands than this one.")
 
     def reset(self) -> None:
-        self._engine.reset(np.ones(1, bool), standing_pose(self.robot, 1, self._engine.arrays))
+        self._engine.reset(np.ones(1, bool), standing_pose(self.robot, 1, objects=self.objects))
         self._engine.batch.forward()
         self.skills.reset()
+        self._targets: NDArray[Any] = self._engine.readings.joint_pos.copy()
+        self._halted = False
         self._steps = 0
+
+    def halt(self) -> None:
+        """For a stop: an arm's motors keep their targets, until it is given a goal again."""
+        self._halted = has_goal(self.skills.metadata)
 
     def switch(self, controller: OnnxController) -> None:
         self.skills.replace(self._equipped(controller))
@@ -115,7 +124,7 @@ class Simulation:
             heading, speed = 2 * np.arctan2(z, w), speed * Proportions.of(self.robot).speed
             engine.push(speed * np.array([[-np.sin(heading), np.cos(heading), 0.0]]))
         else:
-            for name in self.robot.passive:
+            for name in self.robot.joint_names if self.robot.tool else self.robot.passive:
                 engine.batch.bind("qvel")[0, engine.model.joint(name).dofadr[0]] += speed
 
     def topple(self) -> None:
@@ -126,17 +135,38 @@ class Simulation:
             velocity[2] += TOPPLE_SPEED * size**0.5
             velocity[3] += self._side * TOPPLE_SPIN / size**0.5
 
+    def place(self) -> None:
+        """Put each object back on the ground, the first anywhere in the file's `object_ranges`."""
+        engine, ranges = self._engine, self.controller.metadata.get("object_ranges")
+        for index, name in enumerate(object_names(self.objects)):
+            joint, position, half = engine.model.joint(name), self.objects[index].at_rest, 0.0
+            if ranges and not index:
+                position, half = self._random.uniform(*np.transpose(ranges)), self._random.random()
+            quat = (np.cos(half), 0.0, 0.0, np.sin(half))
+            engine.batch.bind("qpos")[0, joint.qposadr[0] :][:7] = *position, *quat
+            engine.batch.bind("qvel")[0, joint.dofadr[0] :][:6] = 0.0
+        engine.batch.forward()
+
+    @property
+    def sensed_objects(self) -> dict[str, NDArray[Any]]:
+        """The input `object_pos`, where it has a place for each object."""
+        positions = self._engine.readings.object_pos[0].ravel()
+        rest = self.controller.metadata["inputs_at_rest"].get("object_pos")
+        return {"object_pos": positions} if rest and len(rest) == len(positions) else {}
+
     def step(self, inputs: Mapping[str, Sequence[float]]) -> bool:
         """Advance by one control step. False if the robot is lost, and needs a reset."""
         readings = self._engine.readings
         measured = {**vars(readings), "gravity": local_gravity(np, readings.base_quat)}
         # Any other input is at rest, even if one of the engine's readings happens to have its name.
-        sensed = {name: measured[name][0] for name in get_args(Sensor)}
-        targets = self.skills.step(sensed, inputs)
+        sensed = {name: measured[name][0] for name in get_args(Sensor)} | self.sensed_objects
+        self._halted &= "goal" not in inputs
+        targets = self._targets[0] if self._halted else self.skills.step(sensed, inputs)
         driver = None if targets is None else self.skills.metadata
         if len(self.skills.policies) > 1 and driver is not self._geared_for:
             self._set_gains(driver)
-        self._engine.step(readings.joint_pos if targets is None else targets[None])
+        self._targets = readings.joint_pos if targets is None else targets[None]
+        self._engine.step(self._targets)
         self._steps += 1
         return not readings.diverged[0] and readings.base_pos[0, 2] > self._floor
 
@@ -206,6 +236,14 @@ def scan_points(metadata: Metadata) -> NDArray[np.float64] | None:
         return np.array(metadata["scan_points"], float).reshape(len(rest), 2)
     except (KeyError, TypeError, ValueError):
         return None
+
+
+def _objects(metadata: Metadata) -> tuple[Box, ...]:
+    """A task is free to use that key of the metadata for something else."""
+    try:
+        return tuple(Box(**each) for each in metadata.get("objects", ()))
+    except (TypeError, InputError):
+        return ()
 
 
 def _terrain(robot: Robot, policies: Sequence[Metadata]) -> Terrain | None:

@@ -8,8 +8,8 @@ import mujoco
 from numpy.typing import NDArray
 
 from sdr_os.api import Robot, Terrain
-from sdr_os.replay.figure import drawn_shapes, mesh_of, rgba
-from sdr_os.robots.model import load_model
+from sdr_os.replay.figure import Figure, drawn_shapes, mesh_of, rgba
+from sdr_os.replay.tabletop import ground_for
 from sdr_os.sim.ground import add_ground
 from sdr_os_deploy.skills import Kind, Metadata, kind_of, widest_ranges
 from sdr_os_gateway.teleop.simulation import Simulation, scan_points
@@ -78,6 +78,8 @@ class Scenery(Outgoing):
     robot: str
     base: int | None
     """The body to follow; null for a robot that is fixed to the world."""
+    arm: bool = False
+    """Whether it is an arm. Its `ground` is then its table."""
     shapes: list[Shape]
     meshes: dict[int, Mesh]
     ground: Ground | None
@@ -106,14 +108,18 @@ class Stage(Scenery):
     """The policy's further inputs."""
     sensors_at_rest: list[str]
     """The task's own sensors. Only its code can read them, so the policy gets their rest values."""
+    objects: int = 0
+    """How many free objects there are. Their poses come last in a frame."""
     runtime: Runtime | None = None
     """Null for the gateway's own simulations."""
 
 
 def scenery(robot: Robot, model: mujoco.MjModel, terrain: Terrain | None = None) -> Scenery:
     shapes = [_shape(model, geom) for geom in drawn_shapes(model)]
+    terrain = ground_for(robot, model, terrain)
     return Scenery(
         robot=robot.name,
+        arm=robot.tool is not None,
         base=model.body(robot.base).id if robot.base else None,
         shapes=shapes,
         meshes={each: _mesh(model, each) for each in {s.mesh for s in shapes} if each is not None},
@@ -128,14 +134,16 @@ def describe(simulation: Simulation) -> Stage:
         for each in policies
         for name in each.get("sensors", ())
         if name != "height_scan" or scan_points(each) is None
+        if name not in simulation.sensed_objects
     }
     return Stage(
-        **vars(scenery(robot, load_model(robot).compile(), simulation.terrain)),
+        **vars(scenery(robot, Figure(robot, simulation.objects).model, simulation.terrain)),
         **controls(policies),
         control_dt=simulation.dt,
         feet=[foot.name for foot in robot.feet],
         effort_limits={joint.name: joint.effort_limit for joint in robot.joints},
         sensors_at_rest=list(unread),
+        objects=len(simulation.objects),
     )
 
 

@@ -66,6 +66,8 @@ def _stance(robot: Robot) -> Stance:
         data.qpos[:7] = (0, 0, robot.height, 1, 0, 0, 0)
     for joint in robot.joints:
         data.joint(joint.name).qpos = joint.default
+    for each in robot.coupled:
+        data.joint(each.name).qpos = each.position(data.joint(each.leader).qpos)
     mujoco.mj_kinematics(model, data)
     poses = np.concatenate([data.xpos, data.xquat], axis=1).round(4)
     return Stance(**vars(scenery(robot, model)), poses=poses.ravel().tolist())

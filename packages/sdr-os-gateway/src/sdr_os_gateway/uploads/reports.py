@@ -1,9 +1,24 @@
 """What is known of an uploaded robot."""
 
+from sdr_os.api import CoupledJoint, Gripper
 from sdr_os_gateway.teleop.stage import Scenery
 from sdr_os_gateway.wire import Outgoing, Text
 
 CHECK_FILE, STANCE_FILE = "check.json", "stance.json"
+
+
+class ToolPoint(Outgoing):
+    link: Text
+    offset: list[float]
+
+
+class ArmCheck(Outgoing):
+    tool: ToolPoint
+    gripper: Gripper | None
+    coupled: list[CoupledJoint]
+    reach_m: float
+    sag_m: float
+    """Of the tool in the home pose, before any policy corrects it."""
 
 
 class RobotCheck(Outgoing):
@@ -18,6 +33,8 @@ class RobotCheck(Outgoing):
     feet: list[Text]
     repairs: list[Text]
     warnings: list[Text]
+    arm: ArmCheck | None = None
+    """Null for a robot that is no arm."""
 
 
 class Upload(RobotCheck):
