@@ -55,6 +55,7 @@ nav:
       - first-walk.md
       - your-robot.md
       - skills.md
+      - tracking.md
       - console.md
       - video.md
       - names.md

@@ -53,6 +53,7 @@ def test_a_run_needs_neither_the_file_nor_its_own_first_place(cli):
     outcome = cli("train", "task.py", *flags, "--out=first")
     assert "my sway: 61 frames at 60 frames a second, 1.0 s" in said(outcome)
     assert Path("first/motion/my sway.csv").read_bytes() == Path("my sway.csv").read_bytes()
+    assert "motion/my sway.csv" in json.loads(Path("first/receipt.json").read_text())["files"]
     write_clip("my sway.csv", place=0.2)
     shutil.move("first", "moved")
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple, Self
 
-from sdr_os.api import InputError, Settings, Verdict
+from sdr_os.api import InputError, Robot, Settings, TaskDescriptor, Verdict
 from sdr_os.config.sources import flatten
 from sdr_os.files import read_toml
 from sdr_os.plugins.registry import installed
@@ -23,7 +23,7 @@ from sdr_os.runs.motions import stored_clip, stored_motion
 from sdr_os.runs.receipt import Receipt, file_sha256
 from sdr_os.tasks.machinery.editions import KEY as EDITION
 from sdr_os.tasks.machinery.editions import edition_of, registered
-from sdr_os.tasks.machinery.files import build_task
+from sdr_os.tasks.machinery.files import build_task, building_quietly
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ IGNORED = {
 }  # fmt: skip
 RANDOMISATION = "randomisation."
 """A run records all of these settings, given or not. One from an early release records none."""
+_ON_CLIPS: dict[tuple[str, ...], Mapping[str, Any]] = {}
+"""The defaults of the tasks that were built on a clip, each of which took seconds."""
 
 
 class Spread(NamedTuple):
@@ -66,17 +68,27 @@ class Run:
         with suppress(InputError):
             robot = read_robot(self.folder.robot)
             descriptor = registered(str(self.settings.get("task")), self.edition)
-            task = build_task(descriptor, robot, stored_motion(self.folder, robot))
-            weights = {name: reward.weight for name, reward in task.rewards.items()}
-            layers = [Settings().model_dump(), descriptor.defaults, task.defaults]
-            layers.append({"randomisation": task.randomisation.as_settings().model_dump()})
-            layers.append({"rewards": weights, "task": None, "backend": None})
+            layers = [Settings().model_dump(), descriptor.defaults]
+            layers += [self._task_defaults(descriptor, robot), {"task": None, "backend": None}]
             if "command_range" not in self.settings:
                 layers.append({"command_range": robot.command_range})
             if backend := registry.backends.get(str(self.settings.get("backend"))):
                 layers += [backend.defaults, {"engine": backend.engine, "learner": backend.learner}]
             return {key: value for layer in layers for key, value in flatten(layer)}
         return {}
+
+    def _task_defaults(self, descriptor: TaskDescriptor, robot: Robot) -> Mapping[str, Any]:
+        key = tuple(as_text(self.value(x)) for x in ("task", EDITION, "robot", "motion", "fps"))
+        if key in _ON_CLIPS:
+            return _ON_CLIPS[key]
+        with building_quietly():
+            task = build_task(descriptor, robot, stored_motion(self.folder, robot))
+        found = {
+            **task.defaults,
+            "randomisation": task.randomisation.as_settings().model_dump(),
+            "rewards": {name: reward.weight for name, reward in task.rewards.items()},
+        }
+        return _ON_CLIPS.setdefault(key, found) if descriptor.takes_motion else found
 
     @property
     def knows_randomisation(self) -> bool:

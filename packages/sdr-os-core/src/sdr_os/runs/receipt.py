@@ -54,7 +54,7 @@ class Receipt(Section):
     weights_sha256: str
     """Of the latest networks."""
     files: dict[str, str]
-    """The SHA-256 of each file that a robot might be given."""
+    """The SHA-256 of each file that a robot might be given, and of the clip if there is one."""
     versions: dict[str, str]
     timestamp: str
 

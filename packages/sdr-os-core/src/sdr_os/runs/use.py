@@ -23,7 +23,7 @@ from sdr_os.runs.motions import stored_motion
 from sdr_os.runs.receipt import Receipt, file_sha256
 from sdr_os.tasks import Task
 from sdr_os.tasks.machinery.editions import edition_of, registered
-from sdr_os.tasks.machinery.files import build_task, find_test, is_task_file
+from sdr_os.tasks.machinery.files import build_task, building_quietly, find_test, is_task_file
 from sdr_os.tasks.machinery.task import OWN_TEST
 
 logger = logging.getLogger(__name__)
@@ -72,7 +72,8 @@ def _rebuilt(descriptor: TaskDescriptor, robot: Robot, folder: RunFolder) -> Tas
             f"'{descriptor.name}' tests how a clip is followed, and {folder.path} has none.",
             "Choose another --test.",
         )
-    return build_task(descriptor, robot, motion)
+    with building_quietly():
+        return build_task(descriptor, robot, motion)
 
 
 def needs_source(folder: RunFolder, metadata: Mapping[str, Any]) -> bool:

@@ -21,7 +21,7 @@ from sdr_os.runs.receipt import file_sha256
 from sdr_os.sweeps.trial import Trial
 from sdr_os.tasks.machinery.editions import KEY as EDITION
 from sdr_os.tasks.machinery.editions import edition_of
-from sdr_os.tasks.machinery.files import find_task
+from sdr_os.tasks.machinery.files import building_quietly, find_task
 from sdr_os.training.plan import MACHINE_SETTINGS
 from sdr_os.training.subject import chosen_clip, chosen_task
 
@@ -158,7 +158,8 @@ def _check_tasks(points: Sequence[Mapping[str, Any]]) -> None:
         descriptor = find_task(point["task"])
         settings = resolve(in_force([from_mapping(point, "--set")]))
         if (clip := chosen_clip(descriptor, settings)) or settings.rewards:
-            chosen_task(descriptor, settings, clip).reweighted(**settings.rewards)
+            with building_quietly():
+                chosen_task(descriptor, settings, clip).reweighted(**settings.rewards)
 
 
 def _digest(settings: Mapping[str, Any], varied: Sequence[str]) -> str:

@@ -64,6 +64,8 @@ def write_ending(trainer: Trainer, verdict: Verdict) -> Receipt:
 def _receipt(trainer: Trainer, verdict: Verdict) -> Receipt:
     plan, folder, device = trainer.plan, trainer.folder, trainer.setup.device
     tally, selection = trainer.tally, trainer.selector.selection
+    files = [folder.policy, folder.onnx]
+    files += [folder.motions / plan.clip.path.name] if plan.clip else []
     return Receipt(
         task=plan.task.name,
         robot=plan.task.robot.name,
@@ -84,7 +86,7 @@ def _receipt(trainer: Trainer, verdict: Verdict) -> Receipt:
         steps_per_second=tally.steps / tally.learning_seconds,
         **tally.model_dump(exclude={"iteration"}),
         weights_sha256=weights_sha256(trainer.leader.learner.networks()),
-        files={path.name: file_sha256(path) for path in (folder.policy, folder.onnx)},
+        files={x.relative_to(folder.path).as_posix(): file_sha256(x) for x in files},
         versions=software_versions(),
         timestamp=datetime.now(UTC).isoformat(timespec="seconds"),
     )

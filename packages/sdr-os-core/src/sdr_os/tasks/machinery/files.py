@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from sdr_os.api import Exam, InputError, Robot, TaskDescriptor, Verdict
@@ -20,6 +21,8 @@ from sdr_os.tasks.machinery.editions import in_edition, registered
 from sdr_os.tasks.machinery.task import OWN_TEST, Task
 
 logger = logging.getLogger(__name__)
+
+_QUIET = Lock()
 
 
 def is_task_file(name: str) -> bool:
@@ -58,6 +61,19 @@ def build_task(descriptor: TaskDescriptor, robot: Robot, motion: Motion | None) 
         raise no_motion(descriptor)
     task: Task = descriptor.build(robot, *[motion] * descriptor.takes_motion)
     return task
+
+
+@contextmanager
+def building_quietly() -> Iterator[None]:
+    """For a task that is built only to be looked at. What it would tell of its clip is no news."""
+    notices = logging.getLogger("sdr_os.tasks")
+    with _QUIET:
+        before = notices.level
+        notices.setLevel(logging.WARNING)
+        try:
+            yield
+        finally:
+            notices.setLevel(before)
 
 
 def no_motion(descriptor: TaskDescriptor) -> InputError:
