@@ -96,7 +96,7 @@ class Runtime:
             trip=self._trip,
             skills=self.skills.status if state == "policy" else None,
             source=self._seat.source(now),
-            commands=self._seat.commands(now),
+            commands={**self.skills.kept, **self._seat.commands(now)},
             reading_age=now - self._read_at,
             battery=reading.battery,
             temperatures={} if heat is None else dict(zip(names, heat.tolist(), strict=True)),

@@ -206,6 +206,12 @@ class Skills:
         return rotations.gravity(rotations.multiply(self.clip.at(self._elapsed)[0], mounting))
 
     @property
+    def kept(self) -> dict[str, tuple[float, ...]]:
+        """The commands that stay in force without being repeated: an arm's goal."""
+        goal = self.commanded.get("goal") if has_goal(self.metadata) else None
+        return {} if goal is None else {"goal": tuple(np.asarray(goal, float).tolist())}
+
+    @property
     def input_ranges(self) -> dict[str, list[tuple[float, float]]]:
         return widest_ranges([policy.metadata for policy in self.policies.values()])
 
@@ -384,8 +390,7 @@ class Skills:
         if self._mode == self._skill:
             for name in wanted.keys() & ranges.keys():
                 given[name] = np.clip(wanted[name], *np.transpose(ranges[name]))
-        if has_goal(self.metadata) and "goal" in self.commanded:
-            given.setdefault("goal", self.commanded["goal"])
+        given = {**self.kept, **given}
         if kind != "gait" and self._wanted != self._skill and self._busy:
             self._stillness.restart()
         if kind == "pose":

@@ -181,9 +181,9 @@ def test_unlike_sides_turn_symmetry_off(urdf):
     assert "'FL_knee', 'FR_knee' are not mirror images" in notes.warnings[0]
 
 
-def test_an_arm_is_refused_by_walk(urdf, cli, check):
+def test_a_robot_without_legs_is_refused_by_walk(urdf, cli, check):
     urdf[:] = [named(urdf, "trunk")]
-    add_chain(urdf, "arm", (0, 0, 0.1), ["0 0 1", "0 1 0", "0 1 0"], (0, 0, 0.3))
+    add_chain(urdf, "arm", (0, 0, 0.1), ["0 0 1", "0 1 0"], (0, 0, 0.3))
     assert imported(urdf)[0].base is None
     assert "has no legs" in check("robot.urdf", status=1)["warnings"][0]
     outcome = cli("train", "walk", "--robot", "robot.urdf", "--backend", "cpu")

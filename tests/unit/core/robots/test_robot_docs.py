@@ -3,7 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from sdr_os.api import Foot, Joint, Robot
+from sdr_os.api import CoupledJoint, Foot, Gripper, Joint, Robot, Tool
 
 ROOT = Path(__file__).parents[4]
 
@@ -27,5 +27,5 @@ def test_the_tutorials_commands_run(cli, tiny):
 
 def test_every_key_of_a_description_is_documented():
     page = (ROOT / "docs" / "robot-files.md").read_text()
-    keys = {key for section in (Robot, Joint, Foot) for key in section.model_fields}
+    keys = {key for section in (Robot, Joint, Foot, Tool, Gripper, CoupledJoint) for key in section.model_fields}
     assert {key for key in keys if f"`{key}`" not in page} == set()

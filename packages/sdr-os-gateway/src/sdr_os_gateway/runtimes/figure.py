@@ -26,6 +26,8 @@ class Figure:
         model, data = self._model, self._data
         for name in joint_pos.keys() & self._robot.joint_names:
             data.joint(name).qpos = joint_pos[name]
+        for each in self._robot.coupled:
+            data.joint(each.name).qpos = each.position(data.joint(each.leader).qpos)
         if self._robot.base:
             data.qpos[:7] = (0, 0, 0, *(quat or (1, 0, 0, 0)))
         mujoco.mj_kinematics(model, data)

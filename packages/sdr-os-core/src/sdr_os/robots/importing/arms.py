@@ -12,8 +12,8 @@ from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import Floats, Source
 
 FEWEST_LINKS = 3
-LONGEST_FINGER = 0.4
-"""As a share of the arm's length up to the hand."""
+LONGEST_FINGER = 0.35
+"""As a share of the whole arm's length."""
 MOST_DROP = 0.4
 """Of its tip below its root as it is drawn, in arm lengths."""
 NEAR = 0.08
@@ -49,21 +49,22 @@ def find_arm(source: Source, skeleton: Skeleton) -> Anatomy | None:
     hand, wrist = trunk[-1], skeleton.anchor(joints[-1])
     ends.sort(key=lambda end: -_distance(tip(skeleton, end), wrist))
     path = [*map(skeleton.anchor, joints), tip(skeleton, ends[0])]
-    *links, finger = (_distance(a, b) for a, b in pairwise(path))
-    links += [np.ptp(travel(skeleton, j)) for j in joints if slides(skeleton, j)]
-    if len(ends) > 1 and finger > LONGEST_FINGER * (sum(links) + finger):
+    length = sum(_distance(a, b) for a, b in pairwise(path))
+    length += sum(float(np.ptp(travel(skeleton, j))) for j in joints if slides(skeleton, j))
+    knuckle = next((body for body in moving[len(trunk) :] if body in lines[ends[0]]), None)
+    if knuckle and _distance(path[-1], skeleton.origin(knuckle)) > LONGEST_FINGER * length:
         return None
     # A pendulum or a leg on a stand hangs from its root, or moves in one plane.
     drop = -(skeleton.data.xmat[skeleton.root][6:] @ path[-1])
     axes = [skeleton.axis(joint) * (not slides(skeleton, joint)) for joint in joints]
-    if drop > MOST_DROP * (sum(links) + finger) or np.abs(axes @ axes[0]).min() > PARALLEL:
+    if drop > MOST_DROP * length or np.abs(axes @ axes[0]).min() > PARALLEL:
         return None
     return Anatomy(
         joints=tuple(joints),
         hand=hand,
         fingers=() if ends == [hand] else tuple(sorted([*ends, hand][:2])),
         finger_joints=tuple(j for body in moving[len(trunk) :] for j in skeleton.joints_of(body)),
-        length=float(sum(links) + finger),
+        length=length,
     )
 
 
