@@ -56,6 +56,7 @@ nav:
       - your-robot.md
       - skills.md
       - tracking.md
+      - arms.md
       - console.md
       - video.md
       - names.md

@@ -285,7 +285,7 @@ def walk(session: nox.Session) -> None:
 
 @nox.session
 def skills(session: nox.Session) -> None:
-    """Long: every skill is trained until it passes, on three robots with three seeds."""
+    """Long: every skill is trained until it passes, on several robots and with several seeds."""
     install(session, ["cpu"])
     pytest(session, *SLOW_TOO, *OWN_SESSION["skills"])
 

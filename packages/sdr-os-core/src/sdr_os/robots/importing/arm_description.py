@@ -80,7 +80,7 @@ def _complete_motors(
         name, lever, speed = skeleton.model.joint(joint).name, 1.0, min(5, 3 / arm.length**0.5)
         if slides(skeleton, joint):
             span = float(np.ptp(travel(skeleton, joint)))
-            lever, speed = min(arm.length, 2 * span), 2 * span
+            lever, speed = float(np.clip(2 * span, 0.3 * arm.length, arm.length)), 2 * span
         motor, load = source.motors[name], max(_load(skeleton, joint), LIGHTEST_LOAD * heaviest)
         kp, effort = load / SAG / lever**2, min(3 * load / lever, 4 * build.leverage)
         if not guesses.is_real_effort(build, motor.effort_limit):

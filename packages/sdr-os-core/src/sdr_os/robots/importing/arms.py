@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Tool
-from sdr_os.robots.importing.legs import PARALLEL, tip_of
+from sdr_os.robots.importing.legs import PARALLEL, tip_of, unit
 from sdr_os.robots.importing.skeleton import Skeleton
 from sdr_os.robots.importing.source import Floats, Source
 
@@ -88,6 +88,11 @@ def find_tool(skeleton: Skeleton, arm: Anatomy) -> Tool:
     """At the arm's tip, or between the fingertips, which the skeleton must have closed."""
     model, welded = skeleton.model, skeleton.welded_to(arm.hand)
     point = np.mean([tip(skeleton, body) for body in arm.fingers or [arm.hand]], axis=0)
+    if not arm.fingers:
+        # The face of a stubby flange, not its middle.
+        way = unit(point - skeleton.anchor(arm.joints[-1]))
+        beyond = [((x.points - point) @ way).max() + x.radius for x in skeleton.shapes(arm.hand)]
+        point = point + way * max([0.0, *beyond])
     bare = [body for body in welded[1:] if not model.body_geomnum[body]]
     sites = np.flatnonzero(np.isin(model.site_bodyid, welded))
     marks = [*map(skeleton.origin, bare), *map(skeleton.seen, skeleton.data.site_xpos[sites])]
