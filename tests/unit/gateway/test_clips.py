@@ -1,6 +1,8 @@
 """A clip's upload, a run that starts from it, and its ghost in a simulation."""
 
+import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,10 +11,16 @@ pytest.importorskip("sdr_os_gateway", reason="sdr-os-gateway is not installed")
 
 from sdr_os.policy.controller import OnnxController
 from sdr_os.robots.lookup import find_robot
+from sdr_os_deploy.skills import Skills
+from sdr_os_deploy.sources.console import introduction
+from sdr_os_gateway.runtimes.messages import Introduction
+from sdr_os_gateway.runtimes.session import RuntimeSession
 from sdr_os_gateway.teleop.simulation import Simulation
 from sdr_os_gateway.teleop.stage import describe
+from sdr_os_gateway.wire import MOST_BYTES
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
+POLICY = FIXTURES / "policies" / "g1-29-track.onnx"
 WAVE = (FIXTURES / "motions" / "wave.csv").read_bytes()
 
 
@@ -55,7 +63,7 @@ def test_a_resume_reads_no_clip_from_outside_the_run(balance_run, gateway, named
 
 
 def test_the_ghost_moves_with_the_robot_and_a_reset_plays_it_again():
-    controller = OnnxController.read(FIXTURES / "policies" / "g1-29-track.onnx")
+    controller = OnnxController.read(POLICY)
     simulation = Simulation(find_robot("g1-29"), controller)
     (skill,) = describe(simulation).skills
     assert (skill.kind, skill.clip.name) == ("clip", "wave")
@@ -72,3 +80,12 @@ def test_the_ghost_moves_with_the_robot_and_a_reset_plays_it_again():
     simulation.reset()
     assert simulation.skills.status.played == 0
     assert places(simulation.motion().ghost) == pytest.approx(start)
+
+
+def test_a_robot_s_runtime_tells_of_its_clip_without_sending_it():
+    skills = Skills([OnnxController.read(POLICY)])
+    said = introduction(SimpleNamespace(skills=skills, driver=SimpleNamespace(real=True)), "g1")
+    assert len(json.dumps(said)) < MOST_BYTES
+    stage = json.loads(RuntimeSession(Introduction(**said), None).stage)
+    clip = {"name": "wave", "seconds": skills.metadata["motion_seconds"]}
+    assert [(each["kind"], each["clip"]) for each in stage["skills"]] == [("clip", clip)]
