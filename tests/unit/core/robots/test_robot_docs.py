@@ -27,5 +27,9 @@ def test_the_tutorials_commands_run(cli, tiny):
 
 def test_every_key_of_a_description_is_documented():
     page = (ROOT / "docs" / "robot-files.md").read_text()
-    keys = {key for section in (Robot, Joint, Foot, Tool, Gripper, CoupledJoint) for key in section.model_fields}
+    keys = {
+        key
+        for section in (Robot, Joint, Foot, Tool, Gripper, CoupledJoint)
+        for key in section.model_fields
+    }
     assert {key for key in keys if f"`{key}`" not in page} == set()

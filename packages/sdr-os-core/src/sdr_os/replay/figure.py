@@ -70,7 +70,7 @@ class Figure:
 
     @classmethod
     def of(cls, robot: Robot, clip: Clip) -> Self:
-        has_goal = np.shape(clip.commands.get("goal"))[1:] == (3,)
+        has_goal = np.shape(clip.commands.get("goal", ()))[1:] == (3,)
         return cls(robot, clip.objects, has_goal and robot.tool is not None)
 
     def motion(self, clip: Clip) -> Motion:

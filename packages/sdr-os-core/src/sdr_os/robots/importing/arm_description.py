@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +93,9 @@ def _complete_motors(
         kp = min(kp, motor.effort_limit / (SAG * lever), motor.kp or kp)
         guessed = {"armature": kp / ROTOR_RATE**2, "friction": kp * lever / 1000}
         guessed |= {"damping": kp / 250, "kd": 0.045 * (motor.kp or kp)}
-        missing = {key: short(x) for key, x in guessed.items() if getattr(motor, key) is None}
+        missing: dict[str, Any] = {
+            key: short(x) for key, x in guessed.items() if getattr(motor, key) is None
+        }
         motors[name] = replace(
             motor, kp=motor.kp or short(kp), frictionless_by_default=False, **missing
         )

@@ -110,13 +110,13 @@ def slides(skeleton: Skeleton, joint: int) -> bool:
     return bool(skeleton.model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE)
 
 
-def travel(skeleton: Skeleton, joint: int) -> Floats:
+def travel(skeleton: Skeleton, joint: int) -> tuple[float, float]:
     """Its limits, but no more than half a turn either way."""
-    rest = np.clip(skeleton.rest(joint), *skeleton.limits(joint))
     low, high = skeleton.limits(joint)
-    return np.array([low, high] if high - low < 2 * np.pi else [rest - np.pi, rest + np.pi]).clip(
-        low, high
-    )
+    rest = min(max(skeleton.rest(joint), low), high)
+    if high - low < 2 * np.pi:
+        return low, high
+    return max(low, rest - np.pi), min(high, rest + np.pi)
 
 
 def _line(model: mujoco.MjModel, body: int) -> set[int]:

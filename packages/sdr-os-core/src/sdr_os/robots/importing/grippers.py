@@ -23,7 +23,7 @@ def couple_fingers(source: Source, skeleton: Skeleton, arm: Anatomy) -> list[Cou
         if is_linear and len({*each.joints} & {*names}) == 2:
             own, other = (skeleton.rest(skeleton.model.joint(name).id) for name in each.joints)
             shift, factor = each.polynomial[:2]
-            ties.append((*each.joints, factor, own + shift - factor * other))
+            ties.append((each.joints[0], each.joints[1], factor, own + shift - factor * other))
     followers, tied = {tie[0] for tie in ties}, {name for tie in ties for name in tie[:2]}
     loose = {name for each in source.couplings for name in each.joints} - tied
     if loose & {*names}:
@@ -39,8 +39,8 @@ def couple_fingers(source: Source, skeleton: Skeleton, arm: Anatomy) -> list[Cou
         if name in tied and name not in found:
             source.motors.setdefault(name, Motor())
             found |= _following(name, ties)
-    for each in found.values():
-        source.motors.pop(each.name, None)
+    for name in found:
+        source.motors.pop(name, None)
     return list(found.values())
 
 

@@ -68,7 +68,7 @@ class _Judge:
     def __init__(self, skeleton: Skeleton, arm: Anatomy, rest: Positions) -> None:
         self._skeleton, self._arm, self._rest = skeleton, arm, rest
         self.limits = np.transpose([travel(skeleton, joint) for joint in arm.joints])
-        model = skeleton.model
+        model, (low, high) = skeleton.model, self.limits
         self._solid = np.flatnonzero((model.geom_contype > 0) & (model.geom_bodyid > 0))
         self._corners = (
             np.array([*product((-1, 1), repeat=3)]) * model.geom_aabb[self._solid, None, 3:]
@@ -81,7 +81,7 @@ class _Judge:
             )
         model.geom_margin[:] = model.body_margin[:] = GAP * arm.length / 2
         # What is close in most poses, as a shoulder is to the table, says nothing of this one.
-        samples = np.random.default_rng(0).uniform(*self.limits, (SAMPLES, len(arm.joints)))
+        samples = np.random.default_rng(0).uniform(low, high, (SAMPLES, len(low)))
         counts = Counter[tuple[int, ...]]()
         for angles in samples:
             self._pose(angles)

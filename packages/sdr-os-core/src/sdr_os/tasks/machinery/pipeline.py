@@ -13,6 +13,8 @@ from sdr_os.api import Array
 from sdr_os.tasks.machinery.following import Follower, Following
 from sdr_os.tasks.machinery.guide import Guide, from_tool
 from sdr_os.tasks.machinery.interface import (
+    ArmBlock,
+    Block,
     Clock,
     FromTool,
     Gait,
@@ -57,7 +59,6 @@ class Pipeline:
         self._ramps = {
             name: constant(np.array(ramp.most)) for name, ramp in interface.ramps.items()
         }
-        self._memories = []
         self._followers: dict[int, Follower] = {}
         self._odometer: Odometer | None = None
         self._guide: Guide | None = None
@@ -67,24 +68,7 @@ class Pipeline:
             if isinstance(x, FromTool)
         }
         self.timer: Timer | None = None
-        for block in interface.blocks:
-            if isinstance(block, Clock):
-                self.phase_column = self.state_size
-            size = {"clock": 1, "history": interface.width(block)}.get(block.kind, 0)
-            if isinstance(block, Odometry):
-                self._odometer = Odometer(block, interface.control_dt, xp, constant)
-                size = self._odometer.size
-                self._odometry = slice(self.state_size, self.state_size + size)
-            if isinstance(block, Trigger):
-                self.timer = Timer(block, self.state_size, interface.control_dt, xp, constant)
-                size = Timer.SIZE
-            if isinstance(block, Following):
-                follower = self._followers[id(block)] = Follower(block, interface, xp, constant)
-                size = follower.size
-            if isinstance(block, InverseKinematics):
-                self._guide = Guide(block, interface, xp, constant)
-                size, self._setpoint = self._guide.size, self.state_size
-            self._memories.append(self._reserve(size))
+        self._memories = [self._reserve(self._prepare(x, xp, constant)) for x in interface.blocks]
         scales = [block.scale for block in interface.blocks for _ in range(interface.width(block))]
         self.observation_size = len(scales)
         self._xp = xp
@@ -113,17 +97,11 @@ class Pipeline:
         seen, kept = [], [action, *(offsets[name] for name in self._ramps)]
         step = self._next_step(state, origin) if isinstance(origin, Reference) else None
         moving = is_moving(xp, offsets["command"]) if "command" in offsets else 1.0
-        if odometer := self._odometer:
-            measured = odometer.advance(
-                offsets, self._phase(state), moving, state[:, self._odometry]
-            )
-            moving = xp.maximum(moving, odometer.is_alarmed(measured))
+        measured, moving = self._measure(offsets, state, moving)
         for block, columns in zip(self.interface.blocks, self._memories, strict=True):
             match block:
-                case Reading(name=name):
-                    seen.append(offsets[name])
-                case LastAction():
-                    seen.append(action)
+                case Reading() | LastAction():
+                    seen.append(offsets[block.name] if block.kind == "reading" else action)
                 case History(name=name):
                     seen.append(state[:, columns])
                     longer = xp.concat([offsets[name], state[:, columns]], axis=1)
@@ -131,17 +109,15 @@ class Pipeline:
                 case ReferencePose():
                     seen.append(self._row(self._poses, step) - self._default_targets)
                 case _ if follower := self._followers.get(id(block)):
-                    value, memory = follower.advance(offsets, state[:, self._origin], state[:, columns])
+                    value, memory = follower.advance(
+                        offsets, state[:, self._origin], state[:, columns]
+                    )
                     seen.append(value)
                     kept += memory
-                case FromTool(name=name, chain=chain, within=within):
-                    point, own = self.in_force(name, inputs, state), self._kinematics[chain]
-                    seen.append(from_tool(own, xp, point, inputs["joint_pos"], within))
-                case InverseKinematics(name=name) if self._guide:
-                    goal = self.in_force(name, inputs, state)
-                    value, plan = self._guide.advance(goal, inputs["joint_pos"], state[:, columns])
+                case FromTool() | InverseKinematics():
+                    value, memory = self._aim(block, inputs, state, columns)
                     seen.append(value)
-                    kept.append(plan)
+                    kept += memory
                 case Odometry():
                     seen.append(measured[:, : self.interface.width(block)])
                     kept.append(measured)
@@ -202,6 +178,39 @@ class Pipeline:
         """(N, 1): 1.0 where a robot steps to catch itself, though it is told to stand."""
         return self._odometer.is_alarmed(state[:, self._odometry]) if self._odometer else 0.0
 
+    def _prepare(self, block: Block, xp: Any, constant: Callable[[Any], Array]) -> int:
+        """Make what runs the block, and give the size of its memory, which comes next."""
+        interface = self.interface
+        if isinstance(block, Clock):
+            self.phase_column = self.state_size
+        size = {"clock": 1, "history": interface.width(block)}.get(block.kind, 0)
+        if isinstance(block, Odometry):
+            self._odometer = Odometer(block, interface.control_dt, xp, constant)
+            size = self._odometer.size
+            self._odometry = slice(self.state_size, self.state_size + size)
+        if isinstance(block, Trigger):
+            self.timer = Timer(block, self.state_size, interface.control_dt, xp, constant)
+            size = Timer.SIZE
+        if isinstance(block, Following):
+            follower = self._followers[id(block)] = Follower(block, interface, xp, constant)
+            size = follower.size
+        if isinstance(block, InverseKinematics):
+            self._guide = Guide(block, interface, xp, constant)
+            size, self._setpoint = self._guide.size, self.state_size
+        return size
+
+    def _aim(
+        self, block: ArmBlock, inputs: Mapping[str, Array], state: Array, columns: slice
+    ) -> tuple[Array, list[Array]]:
+        """What the actor sees of an arm's block, and its next memory if it has one."""
+        point, joint_pos = self.in_force(block.name, inputs, state), inputs["joint_pos"]
+        if isinstance(block, FromTool):
+            kinematics = self._kinematics[block.chain]
+            return from_tool(kinematics, self._xp, point, joint_pos, block.within), []
+        assert self._guide is not None
+        value, plan = self._guide.advance(point, joint_pos, state[:, columns])
+        return value, [plan]
+
     def _offsets(self, inputs: Mapping[str, Array], state: Array) -> dict[str, Array]:
         """Each input less its value at rest. Ramped commands have moved on by one step."""
         offsets = {name: inputs[name] - rest for name, rest in self._rest.items()}
@@ -210,6 +219,15 @@ class Pipeline:
             change = (offsets[name] - before) * self.interface.ramps[name].share
             offsets[name] = before + self._xp.clip(change / most, -1.0, 1.0) * most
         return offsets
+
+    def _measure(
+        self, offsets: Mapping[str, Array], state: Array, moving: Array
+    ) -> tuple[Array, Array]:
+        """The odometry's next memory, if there is one; and `moving`, which its alarm raises."""
+        if not (odometer := self._odometer):
+            return None, moving
+        measured = odometer.advance(offsets, self._phase(state), moving, state[:, self._odometry])
+        return measured, self._xp.maximum(moving, odometer.is_alarmed(measured))
 
     def _phase(self, state: Array) -> Array:
         assert self.phase_column is not None

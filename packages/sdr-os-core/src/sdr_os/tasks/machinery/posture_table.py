@@ -130,4 +130,4 @@ def _safe_boxes(arm: Arm, angles: Floats, centres: Floats, cell: float) -> Float
         side, axis = np.divmod(blame.reshape(-1, 6).argmax(axis=1), 3)
         boxes[doubtful, side, axis] += 0.45 * room[np.arange(len(room)), side, axis]
     boxes[doubtful] = anchors[doubtful, None]
-    return boxes
+    return np.asarray(boxes)
