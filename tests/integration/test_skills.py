@@ -32,3 +32,11 @@ def test_other_arms_learn_to_reach(name):
     write = runpy.run_path(Path(__file__).parents[1] / "unit/core/robots/arms.py")["write"]
     result = sdr_os.train("reach", robot=write(name), backend="cpu")
     assert result.passed, [check for check in result.checks if not check.passed]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("file", [None, "so101_new_calib.urdf"])
+def test_an_so101_learns_to_lift(file, seed, request):
+    robot = request.getfixturevalue("makers_robots") / "so101" / file if file else "so101"
+    result = sdr_os.train("lift", robot=robot, seed=seed, backend="cpu")
+    assert result.passed, [check for check in result.checks if not check.passed]

@@ -77,6 +77,7 @@ def gripping(engine, envs, **scene):
     pose.object_pos[:, 0] = hand + to_world(np, turn, within)
     pose.object_quat[:, 0] = compose(np, turn, askew / np.linalg.norm(askew, axis=1)[:, None])
     varied = {x: random.uniform(0.6, 1.5, (envs, 1)) for x in ("object_mass", "object_friction")}
+    varied["object_hardness"] = np.geomspace(1, 20, envs)[:, None]
     stand.start(pose, replace(Dynamics.nominal(envs), joint_drag=np.ones(envs), **varied))
     return stand, pose
 

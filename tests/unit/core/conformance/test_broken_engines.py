@@ -311,6 +311,7 @@ SUBTLER_FAULTS = [
     ("objects", "orientation error", without("object_ang_vel")),
     ("objects", "masked reset", ResetsAll),
     ("objects", "weight felt", ignoring("object_mass")),
+    ("objects", "hardness", ignoring("object_hardness")),
     ("objects", "object_force", misreading("object_force", lambda r: 0)),
     ("velocities", "the pole's", without("passive_vel")),
     ("velocities", "to the default", numbers_as(np.copy)),

@@ -63,17 +63,19 @@ class Box:
     mass: float
     friction: float = 1.0
     """Between it and whatever it touches."""
+    hardness: float = 1.0
+    """Of those contacts, against MuJoCo's usual. Harder ones give way and creep so much less."""
     place: tuple[float, float] = (0.0, 0.0)
     """Where it lies on the ground, unless a start puts it elsewhere."""
 
     def __post_init__(self) -> None:
-        for name, shape in {"size": (3,), "mass": (), "friction": (), "place": (2,)}.items():
-            given = np.asarray(getattr(self, name))
+        for name, value in vars(self).items():
+            given, shape = np.asarray(value), {"size": (3,), "place": (2,)}.get(name, ())
             is_finite = given.dtype.kind in "iuf" and np.isfinite(given).all()
             if given.shape != shape or not is_finite or (name != "place" and given.min() <= 0):
                 wanted = f"{shape[0]} numbers" if shape else "one number"
                 fix = f"Give {wanted}{'' if name == 'place' else ' above 0'}."
-                raise InputError(f"a Box's {name} is {getattr(self, name)!r}.", fix)
+                raise InputError(f"a Box's {name} is {value!r}.", fix)
 
     @property
     def at_rest(self) -> tuple[float, float, float]:
@@ -178,6 +180,8 @@ class Dynamics:
     """(N, O) factor on each object's mass and inertia."""
     object_friction: NDArray[np.float64] = field(default_factory=_unit)
     """(N, O) factor on each object's friction."""
+    object_hardness: NDArray[np.float64] = field(default_factory=_unit)
+    """(N, O) factor on the hardness of each object's contacts."""
 
     @classmethod
     def nominal(cls, envs: int) -> Self:

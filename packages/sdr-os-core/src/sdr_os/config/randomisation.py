@@ -58,6 +58,10 @@ class RandomisationSettings(Section):
     """Factor on the mass of the task's objects."""
     object_friction: Factors | None = None
     """Factor on their friction."""
+    object_hardness: Factors | None = None
+    """Factor on the hardness of their contacts. Its logarithm is drawn evenly."""
+    gripper_zero: Offsets | None = None
+    """A further error of the gripper's zero, rad. What it holds then seems of another width."""
     noise: dict[str, NotNegative] = Field(default={})
     """Half the width of the uniform noise, by sensor, as in `randomisation.noise.gyro`."""
     push_speed: NotNegative | None = None

@@ -13,8 +13,8 @@ from sdr_os.plugins.registry import installed
 from sdr_os.tasks.machinery.grasp import Grasp
 
 CUBE = Box(size=(0.03, 0.03, 0.03), mass=0.05, friction=0.8, place=(0.0, 0.5))
-SLIPPERY, HEAVY = np.linspace((0.2, 0.5), (0.45, 2.3), 7).T[..., None]
-"""Factors on its friction and on its mass. With more friction, a cube that slides would trip."""
+SLIPPERY, HEAVY, HARD = np.linspace((0.2, 0.5, 3.0), (0.45, 2.3, 9.0), 7).T[..., None]
+"""Factors on its friction, mass and hardness. With more friction, a cube that slides would trip."""
 MOTION = ("object_pos", "object_quat", "object_vel", "object_ang_vel")
 SQUEEZE = 0.04
 """How much further the fingers are asked to close than the cube lets them, rad."""
@@ -92,6 +92,11 @@ def _held(stand: Stand, grasp: Grasp) -> Figures:
         for name in ("object_force", "body_force"):
             error = end[name].reshape(7, 2) / squeeze[:, None] - 1
             yield at_most(0.15, f"error in the fingers' {name}", worst(error))
+    stand.start(pose, replace(Dynamics.nominal(7), object_hardness=HARD))
+    sunk = grasp.holding - stand.run(targets)["joint_pos"][-1, :, gripper]
+    # Fingers and contacts are two springs in a row, so each gives way as the other is stiff.
+    stiffness = (SQUEEZE - sunk) / sunk / HARD[:, 0]
+    yield at_most(0.3, "error in the contacts' hardness", np.ptp(stiffness) / stiffness.mean())
     targets[..., gripper] = grasp.opened
     heights = stand.run(targets)["object_pos"][-1, :, 0, 2]
     yield at_most(0.03, "height after letting go", heights.max(), "m")

@@ -12,7 +12,7 @@ from sdr_os.sim.dynamics import Floats, gains, gravity, in_full
 from sdr_os.sim.fingers import box_fingers
 from sdr_os.sim.ground import GROUND, add_ground, ground_shapes
 from sdr_os.sim.model import meets_ground, scene_model
-from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS, add_objects, object_names
+from sdr_os.sim.objects import MEETS_GROUND, MEETS_OBJECTS, add_objects, hardened, object_names
 from sdr_os.sim.self_collision import FRICTION, colliding_pairs
 
 OWN_PAIR = "sdr_os/pair_"
@@ -89,6 +89,9 @@ def varied_fields(model: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> di
         fields["body_mass"][:, bodies] *= factors
         fields["body_inertia"][:, bodies] *= factors[..., None]
         fields["geom_friction"][:, shapes, 0] *= dynamics.object_friction
+        factors = in_full(dynamics, dynamics.object_hardness, len(bodies))[..., None]
+        fields["geom_solimp"] = impedances = rows(model.geom_solimp)
+        impedances[:, shapes, :2] = hardened(impedances[:, shapes, :2], factors)
     kp, kd = gains(robot, dynamics)
     fields["actuator_gainprm"][:, :, 0] = kp
     fields["actuator_biasprm"][:, :, 1], fields["actuator_biasprm"][:, :, 2] = -kp, -kd

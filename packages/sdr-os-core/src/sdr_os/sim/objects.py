@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Box
+from sdr_os.sim.dynamics import Floats
 
 MEETS_GROUND, MEETS_OBJECTS = 1, 2
 """The bits of a shape's `contype`."""
@@ -29,3 +30,9 @@ def add_objects(spec: mujoco.MjSpec, objects: Sequence[Box]) -> None:
         shape.type, shape.size = mujoco.mjtGeom.mjGEOM_BOX, np.divide(box.size, 2)
         shape.contype, shape.conaffinity = MEETS_GROUND | MEETS_OBJECTS, MEETS_OBJECTS
         shape.friction[0] = box.friction
+        shape.solimp[:2] = hardened(shape.solimp[:2], box.hardness)
+
+
+def hardened(impedance: Floats, factor: Floats | float) -> Floats:
+    """A contact with the impedance d pushes in proportion to d / (1 - d)."""
+    return np.asarray(impedance * factor / (1 - impedance + impedance * factor))

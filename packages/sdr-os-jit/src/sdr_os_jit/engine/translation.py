@@ -84,7 +84,7 @@ def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict
         np.concatenate, zip(*_invweights(source, fields), strict=True)
     )
     lag = np.rint(dynamics.delay / scene.control_dt * scene.substeps)
-    kp, kd = gains(robot, dynamics)
+    (kp, kd), objects = gains(robot, dynamics), _object_geoms(source, scene)
     is_implicit = integrators(source, scene, dynamics) != source.opt.integrator
     values = {
         "gravity": fields["opt.gravity"],
@@ -104,7 +104,8 @@ def parameters(source: mujoco.MjModel, scene: Scene, dynamics: Dynamics) -> dict
         "zero": in_full(dynamics, dynamics.joint_zero, motors),
         "motor_curve": dynamics.motor_curve,
         "delay": np.column_stack(np.divmod(lag, scene.substeps)),
-        "object_friction": fields["geom_friction"][:, _object_geoms(source, scene), 0],
+        "object_friction": fields["geom_friction"][:, objects, 0],
+        "object_impedances": fields["geom_solimp"][:, objects, :2] if objects else [],
     }
     return {name: np.reshape(array, (len(lag), -1)) for name, array in values.items()}
 

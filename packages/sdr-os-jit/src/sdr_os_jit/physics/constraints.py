@@ -51,13 +51,14 @@ MOST_UNROLLED = 8
 
 
 class Softness:
-    def __init__(self, dt: Scalar) -> None:
-        rate = 1 / (SOLIMP[1] * maximum(2 * dt, SOLREF[0]))
+    def __init__(self, dt: Scalar, impedances: Vector = SOLIMP[:2]) -> None:
+        self.dt, self._impedances = dt, impedances
+        rate = 1 / (impedances[1] * maximum(2 * dt, SOLREF[0]))
         self.damping, self._stiffness = 2 * rate, rate * rate
 
     def at(self, depth: Scalar) -> tuple[Scalar, Scalar]:
         """The hardness for a mass of 1, or 0 at a gap; and the acceleration wanted at rest."""
-        least, most, width = SOLIMP[:3]
+        (least, most), width = self._impedances, SOLIMP[2]
         x = minimum(depth * (1 / width), 1.0)
         impedance = least + (most - least) * where(x < 0.5, 2 * x * x, 1 - 2 * (1 - x) * (1 - x))
         hardness = where(depth > 0, impedance / (1 - impedance), 0.0)

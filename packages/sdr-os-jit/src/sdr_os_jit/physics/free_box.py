@@ -37,6 +37,7 @@ from sdr_os_jit.physics.constraints import (
     EDGES,
     LEAST_FRICTION,
     Contacts,
+    Softness,
     World,
     contact_axes,
     ground_touches,
@@ -71,7 +72,8 @@ class FreeBox:
         moments, weight = parameters.inertia[3 * own :], parameters.body_weight[own]
         self._inertia, self._bias = inertia_and_bias(frame, parameters.mass[own], moments)
         friction = maximum(parameters.object_friction[0], LEAST_FRICTION)
-        world = replace(world, origin=state.object_pos[:], friction=friction)
+        softness = Softness(world.softness.dt, parameters.object_impedances[:])
+        world = replace(world, origin=state.object_pos[:], friction=friction, softness=softness)
         touches = ground_touches([model.box.shape], frame, world)
         self._ground = Contacts(touches, frame, weight, world, first, is_usual=True)
         first += EDGES * self._ground.count

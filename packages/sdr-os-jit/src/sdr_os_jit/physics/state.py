@@ -57,3 +57,5 @@ class Parameters:
     delay: Values
     """In whole control steps, and in physics steps beyond those."""
     object_friction: Values = ()
+    object_impedances: Values = ()
+    """The first two of MuJoCo's `solimp`, for the free box's contacts."""

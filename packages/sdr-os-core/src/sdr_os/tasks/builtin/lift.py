@@ -6,6 +6,7 @@ closing them, and carrying it. Episodes start in every stage, so that all are le
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from sdr_os.tasks import (
     FromTool,
     Grasp,
     LastAction,
+    Randomisation,
     Reading,
     Reward,
     Sensor,
@@ -33,6 +35,8 @@ Floats = NDArray[np.float64]
 
 WIDTH, MASS, LOWEST_GOAL = 0.03, 0.03, 0.08
 """m, kg, and m above the table."""
+HARDNESS, SOFTENED = 10.0, (0.1, 1.0)
+"""A policy that only knew MuJoCo's usual soft contacts would count on the cube's giving way."""
 NOISE, BIAS = 0.005 * 3**0.5, 0.003
 """Half widths of the errors in the cube's position, m. The first has a deviation of 5 mm."""
 RADII, TURN, RISE = (0.24, 0.7), 1.2, 0.36
@@ -86,7 +90,8 @@ class Workspace:
     @property
     def cube(self) -> Box:
         middle = np.round(self.centre + self.ahead * np.mean(RADII), 3)
-        return Box(size=(WIDTH,) * 3, mass=MASS, place=(float(middle.real), float(middle.imag)))
+        place = (float(middle.real), float(middle.imag))
+        return Box(size=(WIDTH,) * 3, mass=MASS, hardness=HARDNESS, place=place)
 
 
 def workspace(robot: Robot) -> Workspace:
@@ -167,11 +172,15 @@ def astray(state: State, grasp: Grasp) -> Array:
     return cube(state) - (first + second) / 2
 
 
+def gripped(state: State) -> Array:
+    """Up to 1 while both fingers press firmly on the cube."""
+    return state.xp.sqrt(state.xp.clip(state.xp.min(forces(state), axis=1) / FIRM, 0.0, 1.0))
+
+
 def held(state: State, grasp: Grasp) -> Array:
-    """Up to 1 while both fingers press firmly on the cube between them."""
-    xp = state.xp
-    firmness = xp.clip(xp.min(forces(state), axis=1) / FIRM, 0.0, 1.0) ** 0.5
-    return firmness * xp.clip(2 - size(state, astray(state, grasp)) / (0.4 * WIDTH), 0.0, 1.0)
+    """The same, and less if they have it by an edge."""
+    off_centre = size(state, astray(state, grasp)) / (0.7 * WIDTH)
+    return gripped(state) * state.xp.clip(1.3 - off_centre, 0.0, 1.0)
 
 
 def around(state: State, grasp: Grasp) -> Array:
@@ -200,7 +209,7 @@ def poised(state: State, grasp: Grasp, wanted: Floats) -> Array:
     )
     x, y = xp.unstack(hand.position[:, :2] - state.constant(wanted[0]), axis=1)
     square = wanted[1][0] * (x * across[:, 1] - y * across[:, 0]) / xp.sqrt(x * x + y * y + 1e-6)
-    return (square - 1) - (1 + approach[:, 2]) * (1 - held(state, grasp))
+    return (square - 1) - (1 + approach[:, 2]) * (1 - gripped(state))
 
 
 def distance(state: State) -> Array:
@@ -215,7 +224,7 @@ def carried(state: State, grasp: Grasp) -> Array:
 
 
 def crushing(state: State) -> Array:
-    return state.xp.clip(state.xp.max(forces(state), axis=1) / CRUSH - 1, 0.0, 4.0) ** 2
+    return state.xp.clip(state.xp.max(forces(state), axis=1) / CRUSH - 1, 0.0, 2.0)
 
 
 def slamming(state: State, grasp: Grasp) -> Array:
@@ -227,9 +236,9 @@ def slamming(state: State, grasp: Grasp) -> Array:
     return state.xp.clip(force / CRUSH - 1, 0.0, 4.0) ** 2
 
 
-def knocking(state: State, grasp: Grasp) -> Array:
-    """The cube's speed while it is not held."""
-    return (1 - held(state, grasp)) * state.xp.clip(size(state, state.object_vel[:, 0]), 0.0, 1.0)
+def knocking(state: State) -> Array:
+    """The cube's speed while it is not gripped."""
+    return (1 - gripped(state)) * state.xp.clip(size(state, state.object_vel[:, 0]), 0.0, 1.0)
 
 
 def haste(state: State) -> Array:
@@ -242,6 +251,19 @@ def truth(state: State, grasp: Grasp) -> Array:
     flat = [held(state, grasp), around(state, grasp), carried(state, grasp), distance(state)]
     parts = [xp.clip(way, -WIDTH, WIDTH), cube(state), xp.clip(forces(state), 0.0, CRUSH)]
     return xp.concat([*parts, xp.stack(flat, axis=1)], axis=1)
+
+
+def imperfect(grasp: Grasp) -> Randomisation:
+    """A real cube can jam askew, up to its diagonal. One in soft contacts always turns square. So
+    the gripper's reading is made to vary as much, or the actor would wait for that turn."""
+    low, high = sorted(WIDTH * share / grasp.lever for share in (1 - 2**0.5, 0.1))
+    return replace(
+        reach.imperfect(grasp.arm.robot),
+        gripper_zero=(round(low, 4), round(high, 4)),
+        object_mass=(0.3, 3.5),
+        object_friction=(0.45, 1.3),
+        object_hardness=SOFTENED,
+    )
 
 
 def lift(robot: Robot) -> Task:
@@ -264,15 +286,17 @@ def lift(robot: Robot) -> Task:
     across = complex(*grasp.axes(space.ready[None])[1][0, :2]) / space.ahead
     wanted = np.array([[space.centre.real, space.centre.imag], [np.sign(across.imag), 0]])
     senses = [Reading(name=name) for name in reach.NOISE if name in robot.sensors]
-    ways = [FromTool(name=name, chain=grasp.arm.chain) for name in ("object_pos", "goal")]
-    ways.append(FromTool(name="object_pos", chain=grasp.arm.chain, within=WIDTH))
+    ways = [
+        FromTool(name=name, chain=grasp.arm.chain, within=most)
+        for name, most in product(("object_pos", "goal"), (None, WIDTH))
+    ]
     return Task(
         name="lift",
         robot=robot,
         objects=(space.cube,),
         commands={"goal": goal},
         sensors={"object_pos": seen},
-        actor=(*senses, LastAction(), *ways),
+        actor=(*senses, Reading(name="object_pos"), LastAction(), *ways),
         critic={"truth": partial(truth, grasp=grasp)},
         rewards={
             "around": Reward(around, 6.0, grasp=grasp),
@@ -280,19 +304,17 @@ def lift(robot: Robot) -> Task:
             "poised": Reward(poised, 1.5, grasp=grasp, wanted=wanted),
             "held": Reward(held, 1.0, grasp=grasp),
             "carried": Reward(carried, 12.0, grasp=grasp),
-            "collided": Reward(reach.collided, -5.0),
-            "crushing": Reward(crushing, -8.0),
+            "collided": Reward(reach.collided, -15.0),
+            "crushing": Reward(crushing, -10.0),
             "slamming": Reward(slamming, -2.0, grasp=grasp),
-            "knocking": Reward(knocking, -10.0, grasp=grasp),
+            "knocking": Reward(knocking, -20.0),
             "haste": Reward(haste, -0.08),
             "action_change": Reward(terms.action_change, -0.05),
         },
         terminations={},
         metrics={"distance": distance},
         starts={"stage": partial(terms.one_of, poses=in_every_stage(space, goals, random))},
-        randomisation=replace(
-            reach.imperfect(robot), object_mass=(0.3, 3.0), object_friction=(0.45, 1.3)
-        ),
+        randomisation=imperfect(grasp),
         actions=Actions(origin="present", scale=ACTION_SCALE),
         smoothing=0.6,
         bodies=(robot.tool.link, *(pad.link for pad in grasp.pads)),
@@ -309,10 +331,15 @@ def lift(robot: Robot) -> Task:
             "training.horizon": 24,
             "training.budget": 40_000_000,
             "training.screen_every": 50,
-            "training.averaging": 0.9,
+            "training.screen_limit": 1.0,
+            "training.averaging": 0.95,
             "ppo.gamma": 0.98,
             "ppo.kl_target": 0.012,
+            "ppo.anneal_after": 250,
+            "ppo.entropy": 0.001,
             "ppo.learning_rate": 0.003,
+            "network.actor": [128, 64],
+            "network.critic": [128, 64],
             "network.initial_std": 0.6,
         },
     )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sdr_os.api import Exam, InputError, Verdict
 from sdr_os.tasks import Trials, run_trials
@@ -17,11 +18,18 @@ ARRIVAL, STAY = 2.0, 2.0
 """The first is in multiples of the time that `reach` allows, and the second in s."""
 MOST_DISTANCE, MOST_ASTRAY = 3.0, 2.0
 """Of the cube's centre, cm: from the goal, and from midway between the fingers."""
-MOST_FORCE, MOST_FLIGHT, MOST_COLLIDED = 30.0, 0.1, 0.3
+MOST_FORCE, MOST_FLIGHT, MOST_COLLIDED = 25.0, 0.1, 0.3
 """N on the cube; s in which it is aloft and not held; s in which the arm touches table or self."""
+PRESSING = 0.1
+"""The force is a mean over this time, s. That of an impact depends on the physics' step."""
 MOST_JITTER = 0.02
 """rad, above 10 Hz, of any joint's target."""
-CONDITIONS = replace(reach_test.CONDITIONS, object_mass=(0.5, 2.5), object_friction=(0.5, 1.2))
+CONDITIONS = replace(
+    reach_test.CONDITIONS,
+    object_mass=(0.5, 2.5),
+    object_friction=(0.5, 1.2),
+    object_hardness=lift.SOFTENED,
+)
 ADVICE = {
     "failed trials": "Raise `training.budget`, and see in `sdr-os video` how the fingers close.",
     "force on the cube": "Try a more negative `rewards.crushing`.",
@@ -57,11 +65,12 @@ def lift_test(exam: Exam) -> Verdict:
     # A cube that rolls over a corner rises by less than half its width.
     is_up = trace["object_pos"][:, :, 0, 2] > lift.WIDTH
     is_hit = trace["grounded"] + trace["self_contact"] + trace["diverged"] > 0
+    pressing = sliding_window_view(trace["forces"], max(1, round(PRESSING / dt)), axis=0)
     measures = {
         "distance": Measure(trace["distance"][stay].max(axis=0), MOST_DISTANCE, "cm"),
         "distance from the fingers": Measure(trace["astray"][stay].max(axis=0), MOST_ASTRAY, "cm"),
         "time aloft and not held": Measure(dt * (is_up & ~is_held).sum(axis=0), MOST_FLIGHT, "s"),
-        "force on the cube": Measure(trace["forces"].max(axis=(0, 2)), MOST_FORCE, "N"),
+        "force on the cube": Measure(pressing.mean(axis=3).max(axis=(0, 2)), MOST_FORCE, "N"),
         "time in collision": Measure(dt * is_hit.sum(axis=0), MOST_COLLIDED, "s"),
         "jitter": Measure(skill.jitter(trace["targets"], dt).max(axis=1), MOST_JITTER, "rad"),
     }

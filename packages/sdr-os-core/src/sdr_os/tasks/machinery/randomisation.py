@@ -17,10 +17,10 @@ from sdr_os.tasks.machinery.state import StartTerm, State, Term
 Range = tuple[float, float]
 PER_JOINT = ("kp", "kd", "strength", "joint_zero", "armature", "link_mass")
 PER_AXIS = ("centre_of_mass", "gyro_bias", "imu_tilt")
-PER_OBJECT = ("object_mass", "object_friction")
+PER_OBJECT = ("object_mass", "object_friction", "object_hardness")
 ABILITIES: dict[str, Ability] = {"kp": "gains", "kd": "gains", **{x: x for x in get_args(Ability)}}
-ABILITIES |= dict.fromkeys(PER_OBJECT, "objects")
-OPTIONAL = (*PER_JOINT, *PER_AXIS, "slope", *PER_OBJECT)
+ABILITIES |= dict.fromkeys(PER_OBJECT, "objects") | {"gripper_zero": "joint_zero"}
+OPTIONAL = (*PER_JOINT, *PER_AXIS, "slope", *PER_OBJECT, "gripper_zero")
 """The fields that `Dynamics` leaves alone by default."""
 
 
@@ -49,6 +49,8 @@ class Randomisation:
     imu_tilt: Range = (0.0, 0.0)
     object_mass: Range = (1.0, 1.0)
     object_friction: Range = (1.0, 1.0)
+    object_hardness: Range = (1.0, 1.0)
+    gripper_zero: Range = (0.0, 0.0)
     noise: Mapping[str, float] = field(default_factory=dict)
     push_speed: float = 0.0
     push_seconds: float = 5.0
@@ -60,6 +62,8 @@ class Randomisation:
             span = getattr(self, name)
             if np.shape(span) != (2,) or not span[0] <= span[1]:
                 raise InputError(f"the randomised {name} is {span}.", "Write (lowest, highest).")
+        for name in (name for name in PER_OBJECT if getattr(self, name)[0] <= 0):
+            raise InputError(f"the randomised {name} is {getattr(self, name)}.", "Keep it above 0.")
         if self.delay[0] < 0 or self.delay[1] > LONGEST_DELAY:
             fix = f"Keep it from 0 to {LONGEST_DELAY} s."
             raise InputError(f"the randomised delay is {self.delay}.", fix)
@@ -94,6 +98,12 @@ class Randomisation:
             columns = len(robot.joints) if name in PER_JOINT else 3 if name in PER_AXIS else 1
             low, high = getattr(self, name)
             drawn[name] = random.uniform(low, high, (count, columns))
+        if "object_hardness" in varied:
+            logarithms = random.uniform(*np.log(self.object_hardness), (count, 1))
+            drawn["object_hardness"] = np.exp(logarithms)
+        if (zero := drawn.pop("gripper_zero", None)) is not None and robot.gripper:
+            is_gripper = np.array(robot.joint_names) == robot.gripper.joint
+            drawn["joint_zero"] = drawn.get("joint_zero", 0.0) + zero * is_gripper
         if "slope" in varied:
             uphill = random.uniform(-np.pi, np.pi, (count, 1))
             drawn["slope"] = np.tan(drawn["slope"]) * np.hstack([np.cos(uphill), np.sin(uphill)])
