@@ -25,10 +25,12 @@ def load_model(robot: Robot, keep: Sequence[str] = ()) -> mujoco.MjSpec:
     return merge_fixed_links(robot, load_links(robot), keep)
 
 
-def load_links(robot: Robot) -> mujoco.MjSpec:
-    """The same before any link is merged."""
+def load_links(robot: Robot, looks: bool = True) -> mujoco.MjSpec:
+    """The same before any link is merged. Without `looks`, it lacks the meshes that only show."""
     spec = to_spec(read_document(robot.model), robot.model)
     _check_description(robot, spec)
+    if not looks:
+        _drop_looks(spec)
     for joint in robot.joints:
         element = spec.joint(joint.name)
         in_degrees = spec.compiler.degree and element.type == mujoco.mjtJoint.mjJNT_HINGE
@@ -81,6 +83,20 @@ def read_document(path: Path) -> Element:
             cause = f"{path} names {file}, which is missing or is no mesh."
             raise InputError(cause, "Keep the folder of meshes beside the model.")
     return root
+
+
+def _drop_looks(spec: mujoco.MjSpec) -> None:
+    """A maker's meshes take a hundred megabytes in each compiled copy of the model."""
+    rule, rules = spec.compiler.inertiafromgeom, mujoco.mjtInertiaFromGeom
+    for geom in [geom for geom in spec.geoms if geom.meshname]:
+        gives_mass = rule == rules.mjINERTIAFROMGEOM_TRUE or (
+            rule == rules.mjINERTIAFROMGEOM_AUTO and not geom.parent.explicitinertial
+        )
+        if not (geom.contype or geom.conaffinity or gives_mass):
+            spec.delete(geom)
+    used = {geom.meshname for geom in spec.geoms}
+    for mesh in [mesh for mesh in spec.meshes if mesh.name not in used]:
+        spec.delete(mesh)
 
 
 def _couple(spec: mujoco.MjSpec, joint: CoupledJoint) -> None:

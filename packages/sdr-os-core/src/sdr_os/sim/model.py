@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from sdr_os.api import Scene
-from sdr_os.robots.model import load_links, load_model, merge_fixed_links
+from sdr_os.robots.model import load_links, merge_fixed_links
 from sdr_os.sim.self_collision import name_shapes
 
 
@@ -20,7 +20,7 @@ def scene_model(scene: Scene) -> mujoco.MjSpec:
     stays merged into its parent, so that asking for a body never changes what `Dynamics` means.
     """
     robot = scene.robot
-    spec = load_links(robot)
+    spec = load_links(robot, looks=False)
     if scene.self_collision:
         name_shapes(spec)
     merge_fixed_links(robot, spec, scene.bodies)
@@ -28,7 +28,7 @@ def scene_model(scene: Scene) -> mujoco.MjSpec:
     frames = {name for name in named if not spec.body(name).joints}
     if not frames:
         return spec
-    merged = load_model(robot).compile()
+    merged = merge_fixed_links(robot, load_links(robot, looks=False), ()).compile()
     for body in spec.bodies[1:]:
         body.explicitinertial, body.fullinertia[0] = True, np.nan
         body.ialt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT

@@ -18,7 +18,7 @@ def colliding_pairs(scene: Scene) -> list[tuple[str, str]]:
     """The shapes that `Scene.self_collision` stands for, by their names in `scene_model`."""
     if not scene.self_collision:
         return []
-    spec = load_links(scene.robot)
+    spec = load_links(scene.robot, looks=False)
     name_shapes(spec)
     shapes = _Shapes(scene.robot, compile_spec(spec, scene.robot.model))
     if scene.self_collision is True:
@@ -32,7 +32,7 @@ def colliding_pairs(scene: Scene) -> list[tuple[str, str]]:
 
 def leg_pairs(robot: Robot) -> tuple[tuple[str, str], ...]:
     """The pairs of bodies that belong to two different legs, and can collide."""
-    spec = load_links(robot)
+    spec = load_links(robot, looks=False)
     model = compile_spec(spec, robot.model)
     chains = [set(_chain(model, model.body(foot.body).id)) for foot in robot.feet]
     own = {

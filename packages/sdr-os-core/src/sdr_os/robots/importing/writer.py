@@ -18,6 +18,8 @@ from sdr_os.robots.model import IMPORTED
 from sdr_os.robots.storage import store_mesh
 
 VISUAL_GROUP = 2
+HULL = "/sdr_os_hull"
+"""After a mesh's name, that of its convex hull."""
 SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3}
 KEPT_SHAPES = [getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}").value for kind in (*SIZES, "mesh")]
 STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
@@ -29,8 +31,12 @@ def write_model(
     base: BaseFrame | None,
     exclusions: Sequence[tuple[str, str]],
     path: Path,
+    hulls: bool = False,
 ) -> None:
-    """Write the tree of `root`: free, or without a `base`, fixed to the world."""
+    """Write the tree of `root`: free, or without a `base`, fixed to the world.
+
+    With `hulls`, a collision mesh that is not drawn is written as all that MuJoCo uses of it.
+    """
     document = Element("mujoco")
     SubElement(document, "compiler", angle="radian", inertiafromgeom="false")
     assets, world = SubElement(document, "asset"), SubElement(document, "worldbody")
@@ -39,8 +45,11 @@ def write_model(
         elements[body] = _add_body(elements[model.body_parentid[body]], model, body)
     if base:
         _set_free(world, base)
+    for body in world.iterfind(".//geom[@mesh][@contype]/..") if hulls else ():
+        for geom in (each for each in body.iterfind("geom[@mesh]") if "contype" not in each.attrib):
+            geom.attrib["mesh"] += HULL
     for name in dict.fromkeys(geom.attrib["mesh"] for geom in world.iterfind(".//geom[@mesh]")):
-        file = store_mesh(_stl(model, model.mesh(name).id), ".stl", path.parent)
+        file = store_mesh(_stl(model, name), ".stl", path.parent)
         SubElement(assets, "mesh", name=name, file=file, inertia="shell")
     _add_exclusions(document, exclusions)
     indent(document)
@@ -132,8 +141,14 @@ def _set_free(world: Element, base: BaseFrame) -> None:
     world[0].insert(0, Element("freejoint"))
 
 
-def _stl(model: mujoco.MjModel, mesh: int) -> bytes:
+def _stl(model: mujoco.MjModel, name: str) -> bytes:
+    is_own = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_MESH, name) >= 0
+    mesh = model.mesh(name if is_own else name.removesuffix(HULL)).id
     faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    if not is_own and model.mesh_graphadr[mesh] >= 0:
+        # The graph has its counts of vertices and faces, their edges, and then the faces.
+        graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
+        faces = graph[2 + 3 * graph[0] + 3 * graph[1] :][: 3 * graph[1]].reshape(-1, 3)
     triangles = np.zeros(len(faces), STL_TRIANGLE)
     triangles["corners"] = model.mesh_vert[model.mesh_vertadr[mesh] + faces]
     return bytes(80) + len(faces).to_bytes(4, "little") + triangles.tobytes()

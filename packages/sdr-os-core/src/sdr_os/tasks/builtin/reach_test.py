@@ -26,7 +26,7 @@ CONDITIONS = Randomisation(
 )
 ADVICE = {
     "distance": "Raise `training.budget`. Stiffer joints (`kp` in robot.toml) sag less.",
-    "trials with a collision": "Choose a home pose (`default` in robot.toml) with more room.",
+    "trials with a collision": "Raise `training.budget`, or choose a roomier `default` pose.",
     "jitter": "The targets shake. Try a more negative `rewards.action_change`.",
     "jitter at the goal": "The targets shake. Try a more negative `rewards.action_change`.",
 }
