@@ -1,3 +1,4 @@
+import shutil
 from base64 import b64decode
 from dataclasses import replace
 from pathlib import Path
@@ -99,3 +100,18 @@ def test_a_tasks_own_sensor_stays_at_rest_though_the_engine_has_a_reading_of_its
 def test_another_robots_policy_is_refused(walk_run, balance_run):
     with pytest.raises(InputError, match="not trained for this go2"):
         simulate(walk_run).require_fit(load_policy(RunFolder(balance_run), 128).controller)
+
+
+def test_an_arm_lifts_the_cube_and_fetches_it_again_once_it_is_put_back(reach_run):
+    shutil.copy(Path(__file__).parents[2] / "fixtures/arms/lift.onnx", RunFolder(reach_run).onnx)
+    simulation, goal = simulate(reach_run), [0.25, 0.1, 0.15]
+    stage, places = describe(simulation), []
+    assert (stage.objects, stage.sensors_at_rest) == (1, [])
+    assert stage.shapes[-1].body == len(simulation.motion().poses) // 7 - 1
+    for _ in range(2):
+        places.append(simulation.motion().poses[-7:-4])
+        assert all(simulation.step({"goal": goal}) for _ in range(200))
+        assert simulation.motion().poses[-7:-4] == pytest.approx(goal, abs=0.02)
+        simulation.place()
+    assert places[0][2] == places[1][2] == 0.015
+    assert places[0] != places[1]

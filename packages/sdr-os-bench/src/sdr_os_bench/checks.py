@@ -19,7 +19,9 @@ from sdr_os.api import (
 from sdr_os.conformance.reference import Values
 from sdr_os.math.arrays import NumpyArrays, derive_seed
 from sdr_os.plugins.engines import REFERENCE_ENGINE
+from sdr_os.sim.ground import ground_shapes
 from sdr_os.sim.mujoco_scene import compile_scene
+from sdr_os.sim.objects import object_names
 from sdr_os.tasks.machinery.environment import TaskEnvironment
 from sdr_os.tasks.machinery.scenes import draw_dynamics, scene_for
 from sdr_os.training.setup import Setup
@@ -66,6 +68,7 @@ def check_physics(setup: Setup) -> Agreement:
     arrays, before, targets = engine.arrays, engine.state(), random_targets(setup, PHYSICS_STEPS)
     now = engine.readings.on_host(arrays)
     start = {name: now[name] for name in ("base_pos", "base_quat", "joint_pos", "passive_pos")}
+    start |= {name: now[name] for name in ("object_pos", "object_quat") if plan.task.objects}
     engine.set_dynamics(Dynamics.nominal(envs))
     pose = Pose(**{name: arrays.asarray(array) for name, array in start.items()})
     engine.reset(arrays.asarray(np.ones(envs, dtype=bool)), pose)
@@ -87,7 +90,7 @@ def check_physics(setup: Setup) -> Agreement:
 def _plain_physics(scene: Scene, start: Pose, targets: Values) -> Values:
     """Joint positions (T, N, J), one robot after another, with ideal joints and motors."""
     robot, model, path = scene.robot, compile_scene(scene), np.empty_like(targets)
-    model.geom_friction[:, 0] = Dynamics.nominal(1).friction
+    model.geom_friction[ground_shapes(model), 0] = Dynamics.nominal(1).friction
     for name in robot.joint_names:
         model.joint(name).damping = model.joint(name).frictionloss = 0
     for env in range(scene.envs):
@@ -97,6 +100,8 @@ def _plain_physics(scene: Scene, start: Pose, targets: Values) -> Values:
         angles = (*start.joint_pos[env], *start.passive_pos[env])
         for name, angle in zip((*robot.joint_names, *robot.passive), angles, strict=True):
             data.joint(name).qpos = angle
+        for index, name in enumerate(object_names(scene.objects)):
+            data.joint(name).qpos = (*start.object_pos[env, index], *start.object_quat[env, index])
         for step, row in enumerate(targets[:, env]):
             data.ctrl = row.astype(np.float32)
             for _ in range(scene.substeps):

@@ -65,7 +65,9 @@ def import_robot(path: Path, options: RobotFileSettings) -> tuple[Robot, Notes]:
     check_trunk(source, model, root, [leg.bodies[0] for leg in legs])
     narrow_ranges(source, model)
     repaired = scratch_model()
-    write_model(model, root, base, source.exclusions, repaired, hulls=arm is not None)
+    # That is all that MuJoCo uses of a mesh. But objects meet a finger in its true shape.
+    hulls = [x for x in skeleton.bodies if skeleton.carrier[x] not in arm.fingers] if arm else []
+    write_model(model, root, base, source.exclusions, repaired, hulls)
     robot = describe(source, repaired, bool(options.all_joints))
     if base:
         robot = robot.model_copy(update={"front": axis_name(base.upright[0]), "imu": robot.base})

@@ -3,7 +3,7 @@
 Defaults, includes, frames, actuators and scenery have done their work by then, and are gone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -31,11 +31,11 @@ def write_model(
     base: BaseFrame | None,
     exclusions: Sequence[tuple[str, str]],
     path: Path,
-    hulls: bool = False,
+    hulls: Collection[int] = (),
 ) -> None:
     """Write the tree of `root`: free, or without a `base`, fixed to the world.
 
-    With `hulls`, a collision mesh that is not drawn is written as all that MuJoCo uses of it.
+    On the bodies `hulls`, a collision mesh that is not drawn is written as its convex hull.
     """
     document = Element("mujoco")
     SubElement(document, "compiler", angle="radian", inertiafromgeom="false")
@@ -45,7 +45,8 @@ def write_model(
         elements[body] = _add_body(elements[model.body_parentid[body]], model, body)
     if base:
         _set_free(world, base)
-    for body in world.iterfind(".//geom[@mesh][@contype]/..") if hulls else ():
+    drawn = world.findall(".//geom[@mesh][@contype]/..")
+    for body in (elements[each] for each in hulls if elements[each] in drawn):
         for geom in (each for each in body.iterfind("geom[@mesh]") if "contype" not in each.attrib):
             geom.attrib["mesh"] += HULL
     for name in dict.fromkeys(geom.attrib["mesh"] for geom in world.iterfind(".//geom[@mesh]")):

@@ -37,7 +37,7 @@ WIDTH, MASS, LOWEST_GOAL = 0.03, 0.03, 0.08
 """m, kg, and m above the table."""
 HARDNESS, SOFTENED = 10.0, (0.1, 1.0)
 """A policy that only knew MuJoCo's usual soft contacts would count on the cube's giving way."""
-NOISE, BIAS = 0.005 * 3**0.5, 0.003
+NOISE, BIAS = 0.005 * 3**0.5, 0.005
 """Half widths of the errors in the cube's position, m. The first has a deviation of 5 mm."""
 RADII, TURN, RISE = (0.24, 0.7), 1.2, 0.36
 """Where cubes and goals are: how far from the first joint, in arm lengths; how far to each side,
