@@ -10,7 +10,7 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.reach import NOISE, require_arm, tool
 from sdr_os.tasks.builtin.skill_test import Measure
 
-TRIALS, FAILURES = 100, 5
+TRIALS, FAILURES, CHARTED = 100, 5, 6
 MOST_DISTANCE, ARRIVAL, STAY = 1.0, 2.0, 1.0
 """cm, and s."""
 MOST_JITTER, MOST_TREMBLE = 0.01, 0.005
@@ -75,11 +75,11 @@ def reach_test(exam: Exam) -> Verdict:
         checks.append(Check("trials with a collision", condition, int(collided.sum()), 0))
         worst.append(measures["distance"].strains + 1000 * collided)
     settled = np.logical_and.accumulate(distance[:, ::-1] <= MOST_DISTANCE, axis=1).sum(axis=1)
-    trace["distance"] = distance.reshape(-1, TRIALS)
+    trace["distance"] = distance.reshape(-1, TRIALS)[:, :CHARTED]
     return Verdict(
         tuple(checks),
         trace,
-        charts={"Distance of the tool from the goal, cm": ["distance"]},
+        charts={f"Distance from the goal in {CHARTED} trials, cm": ["distance"]},
         figures={
             "s allowed to arrive": arrival * dt,
             "s to arrive, the median": float(np.median(steps - settled) * dt),
