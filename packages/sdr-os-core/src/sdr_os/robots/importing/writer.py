@@ -46,8 +46,8 @@ def write_model(
     if base:
         _set_free(world, base)
     drawn = world.findall(".//geom[@mesh][@contype]/..")
-    for body in (elements[each] for each in hulls if elements[each] in drawn):
-        for geom in (each for each in body.iterfind("geom[@mesh]") if "contype" not in each.attrib):
+    for link in (elements[each] for each in hulls if elements[each] in drawn):
+        for geom in (each for each in link.iterfind("geom[@mesh]") if "contype" not in each.attrib):
             geom.attrib["mesh"] += HULL
     for name in dict.fromkeys(geom.attrib["mesh"] for geom in world.iterfind(".//geom[@mesh]")):
         file = store_mesh(_stl(model, name), ".stl", path.parent)
