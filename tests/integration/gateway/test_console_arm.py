@@ -1,5 +1,10 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
+
+from sdr_os.runs.folder import RunFolder
 
 from .browsers import chromium_tabs
 from .visitor import RIGGING, Visitor
@@ -47,4 +52,26 @@ def test_the_goal_by_mouse_finger_keys_and_slider(launch_chromium, serve, reach_
 
         visitor.click("Goal up", across=0.02)
         visitor.until(f"{GOAL}[2] < 0.06")
+        assert visitor.evaluate("faults") == []
+
+
+def test_the_cube_is_lifted_and_put_back(launch_chromium, serve, reach_run):
+    shutil.copy(Path(__file__).parents[2] / "fixtures/arms/lift.onnx", RunFolder(reach_run).onnx)
+    with (
+        serve(reach_run.parent) as link,
+        launch_chromium() as browser,
+        browser.new_context() as context,
+    ):
+        visitor = Visitor(chromium_tabs(context, RIGGING)())
+        visitor.tab.resize(1100, 700)
+        visitor.tab.go(link)
+        visitor.click("Drive")
+        visitor.click("reach")
+        visitor.take_the_controls()
+        visitor.until("latest.poses.at(-5) > 0.12")
+        visitor.click("Pause")
+        visitor.click("Put back")
+        visitor.until("latest.poses.at(-5) < 0.02")
+        visitor.click("Play")
+        visitor.until("latest.poses.at(-5) > 0.12")
         assert visitor.evaluate("faults") == []

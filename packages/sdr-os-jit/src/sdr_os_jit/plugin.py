@@ -23,7 +23,8 @@ SDR_OS_API = 1
 
 class JitSettings(Section):
     turns: int = Field(default=8, ge=1, le=100)
-    """The most Newton turns of the contact solver in a physics step; four times that in a test."""
+    """The most Newton turns of the contact solver in a physics step. It is twice that with an
+    object, and four times in a test."""
     compile_terms: bool = True
     """Compile the task's terms. If false they run on NumPy, where a debugger can see them."""
     avx512: bool = True

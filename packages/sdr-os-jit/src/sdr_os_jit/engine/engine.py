@@ -68,7 +68,7 @@ class JitEngine:
         settings, self._scene, self._source = JitSettings(**scene.options), scene, _source(scene)
         if reason := next(objections(self._source, scene), None):
             raise InputError(f"the engine 'jit' cannot simulate {scene.robot.name}: {reason}.")
-        turns = settings.turns * (4 if scene.exact else 1)
+        turns = settings.turns * (4 if scene.exact else 2 if scene.objects else 1)
         self._usual_model = model = translation.translate(self._source, scene, turns)
         target = host(settings.avx512)
         arrays = arrays or JitArrays(scene.envs, scene.threads, target, settings.compile_terms)

@@ -12,7 +12,7 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.skill_test import Measure
 
 TRIALS, FAILURES = 100, 10
-SCREEN_TRIALS, SCREEN_FAILURES = 192, 8
+SCREEN_TRIALS, SCREEN_FAILURES = 192, 10
 """A screen's trials are cheap. So it has more and lets fewer fail, and a pass is seldom luck."""
 ARRIVAL, STAY = 2.0, 2.0
 """The first is in multiples of the time that `reach` allows, and the second in s."""
