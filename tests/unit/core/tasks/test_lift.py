@@ -16,7 +16,7 @@ from sdr_os.robots.lookup import find_robot
 from sdr_os.robots.storage import write_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.tasks import Box, Randomisation, Sensor, Trials, run_trials, standing_pose
-from sdr_os.tasks.builtin import lift, lift_test
+from sdr_os.tasks.builtin import lift, lift_table, lift_test
 
 SO101 = find_robot("so101")
 TRAINED = Path(__file__).parents[3] / "fixtures/arms/lift.onnx"
@@ -92,7 +92,7 @@ def test_a_flawed_policy_fails(task, change, check):
 
 
 def test_cubes_and_goals_cover_what_the_file_promises():
-    space, random = lift.workspace(SO101), np.random.default_rng(0)
+    space, random = lift_table.workspace(SO101), np.random.default_rng(0)
     cubes, goals = (space.points(300, random, lifted=x) for x in (False, True))
     assert (cubes[:, 2] == 0.015).all()
     assert goals[:, 2].min() >= 0.08

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sdr_os.api import Exam, InputError, Verdict
 from sdr_os.tasks import Trials, run_trials
-from sdr_os.tasks.builtin import lift, reach, reach_test
+from sdr_os.tasks.builtin import lift, lift_table, reach, reach_test
 from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.skill_test import Measure
 
@@ -28,7 +28,7 @@ CONDITIONS = replace(
     reach_test.CONDITIONS,
     object_mass=(0.5, 2.5),
     object_friction=(0.5, 1.2),
-    object_hardness=lift.SOFTENED,
+    object_hardness=lift_table.SOFTENED,
 )
 ADVICE = {
     "failed trials": "Raise `training.budget`, and see in `sdr-os video` how the fingers close.",
@@ -39,7 +39,7 @@ ADVICE = {
 
 
 def lift_test(exam: Exam) -> Verdict:
-    robot, dt, space = exam.robot, skill.control_dt(exam), lift.workspace(exam.robot)
+    robot, dt, space = exam.robot, skill.control_dt(exam), lift_table.workspace(exam.robot)
     if not {"goal", "object_pos"} <= exam.controller.metadata.get("inputs_at_rest", {}).keys():
         raise InputError("the policy lacks `goal` or `object_pos`.", "Train `lift`.")
     is_screen, random = exam.stage == "screen", np.random.default_rng(exam.seed)
@@ -48,7 +48,7 @@ def lift_test(exam: Exam) -> Verdict:
     conditions = replace(CONDITIONS, delay=(0.0, robot.delay))
     trials = Trials(
         seconds=arrival * dt + STAY,
-        start=lift.on_the_table(space, count, random),
+        start=lift_table.on_the_table(space, count, random),
         objects=(space.cube,),
         dynamics=conditions.dynamics(robot, count, exam.seed),
         commands={"goal": space.points(count, random, lifted=True)},
@@ -63,7 +63,7 @@ def lift_test(exam: Exam) -> Verdict:
     trace = run_trials(exam, trials)
     is_held, stay = trace["forces"].min(axis=2) > lift.TOUCH, slice(arrival - 1, None)
     # A cube that rolls over a corner rises by less than half its width.
-    is_up = trace["object_pos"][:, :, 0, 2] > lift.WIDTH
+    is_up = trace["object_pos"][:, :, 0, 2] > lift_table.WIDTH
     is_hit = trace["grounded"] + trace["self_contact"] + trace["diverged"] > 0
     pressing = sliding_window_view(trace["forces"], max(1, round(PRESSING / dt)), axis=0)
     measures = {

@@ -19,7 +19,7 @@ PER_JOINT = ("kp", "kd", "strength", "joint_zero", "armature", "link_mass")
 PER_AXIS = ("centre_of_mass", "gyro_bias", "imu_tilt")
 PER_OBJECT = ("object_mass", "object_friction", "object_hardness")
 ABILITIES: dict[str, Ability] = {"kp": "gains", "kd": "gains", **{x: x for x in get_args(Ability)}}
-ABILITIES |= dict.fromkeys(PER_OBJECT, "objects") | {"gripper_zero": "joint_zero"}
+ABILITIES.update(dict.fromkeys(PER_OBJECT, "objects"), gripper_zero="joint_zero")
 OPTIONAL = (*PER_JOINT, *PER_AXIS, "slope", *PER_OBJECT, "gripper_zero")
 """The fields that `Dynamics` leaves alone by default."""
 
@@ -99,8 +99,8 @@ class Randomisation:
             low, high = getattr(self, name)
             drawn[name] = random.uniform(low, high, (count, columns))
         if "object_hardness" in varied:
-            logarithms = random.uniform(*np.log(self.object_hardness), (count, 1))
-            drawn["object_hardness"] = np.exp(logarithms)
+            low, high = np.log(self.object_hardness)
+            drawn["object_hardness"] = np.exp(random.uniform(low, high, (count, 1)))
         if (zero := drawn.pop("gripper_zero", None)) is not None and robot.gripper:
             is_gripper = np.array(robot.joint_names) == robot.gripper.joint
             drawn["joint_zero"] = drawn.get("joint_zero", 0.0) + zero * is_gripper
