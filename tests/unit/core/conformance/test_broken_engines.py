@@ -241,6 +241,7 @@ CHECK_OF = {
     "slope": "slope",
 }
 LEFT_TO_SENSORS = ("gyro_bias", "imu_tilt")
+OF_OBJECTS = {"object_friction": "slid", "object_mass": "weight", "object_hardness": "hardness"}
 
 FAULTS = [
     ("free-fall", "velocity error", building(stretched)),
@@ -262,7 +263,7 @@ FAULTS = [
     ("engine-state", "afterwards", ForgetsTargets),
     ("terrain", "off the ground", building(transposed)),
     ("vertical-faces", "off the ground", building(sloping)),
-    ("objects", "distance slid", ignoring("object_friction")),
+    ("objects", "position error", without("object_vel")),
     ("collisions", "backs off the ground", ignoring_collisions("all")),
     ("body-motion", "body_vel", misreading("body_vel", at_centres_of_mass)),
     ("body-forces", "on the calves", misreading("body_force", lambda r: r.body_force / 9.81)),
@@ -307,11 +308,9 @@ SUBTLER_FAULTS = [
     ("collision-pairs", "after a reset", keeping("self_contact")),
     ("collision-pairs", "between the calves", misreading("body_force", lambda r: 0)),
     *(("velocities", "the pose's", without(name)) for name in ("base_vel", "gyro", "joint_vel")),
-    ("objects", "position error", without("object_vel")),
     ("objects", "orientation error", without("object_ang_vel")),
     ("objects", "masked reset", ResetsAll),
-    ("objects", "weight felt", ignoring("object_mass")),
-    ("objects", "hardness", ignoring("object_hardness")),
+    *(("objects", symptom, ignoring(name)) for name, symptom in OF_OBJECTS.items()),
     ("objects", "object_force", misreading("object_force", lambda r: 0)),
     ("velocities", "the pole's", without("passive_vel")),
     ("velocities", "to the default", numbers_as(np.copy)),
@@ -352,10 +351,10 @@ def test_every_engine_check_has_a_fault_here():
 
 
 def test_every_field_of_dynamics_has_a_fault_here():
-    assert {*BASIC, *CHECK_OF, *LEFT_TO_SENSORS} == set(Dynamics.__dataclass_fields__)
+    assert {*BASIC, *CHECK_OF, *LEFT_TO_SENSORS, *OF_OBJECTS} == set(Dynamics.__dataclass_fields__)
 
 
-def test_the_checks_share_nine_scenes_that_have_the_engine_s_settings(monkeypatch):
+def test_the_checks_share_ten_scenes_that_have_the_engine_s_settings(monkeypatch):
     scenes = []
 
     def counted(scene, device):
@@ -371,7 +370,7 @@ def test_the_checks_share_nine_scenes_that_have_the_engine_s_settings(monkeypatc
     pytest.importorskip("sdr_os_torch")
     subject = Subject("cpu", engine="counting", settings={"threads": 1, "counting.lanes": 8})
     assert {run_check(subject, name).status for name in ENGINE_CHECKS} == {"passed"}
-    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 9
+    assert [scene.options for scene in scenes] == [{"lanes": 8}] * 10
 
 
 def test_a_scene_that_cannot_be_built_is_tried_once(subject_with):
