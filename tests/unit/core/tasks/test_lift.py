@@ -15,7 +15,16 @@ from sdr_os.replay.frames import Frames
 from sdr_os.robots.lookup import find_robot
 from sdr_os.robots.storage import write_robot
 from sdr_os.sim.mujoco_engine import MujocoEngine
-from sdr_os.tasks import Box, Randomisation, Sensor, Trials, run_trials, standing_pose
+from sdr_os.tasks import (
+    Actions,
+    Box,
+    Grasp,
+    Randomisation,
+    Sensor,
+    Trials,
+    run_trials,
+    standing_pose,
+)
 from sdr_os.tasks.builtin import lift, lift_table, lift_test
 
 SO101 = find_robot("so101")
@@ -150,3 +159,13 @@ def test_the_objects_of_trials_lie_in_their_places_unless_the_start_has_them():
     start.object_pos[1, 0, 0] = 0.3
     found = run_trials(exam(None, policy), replace(trials, start=start))["object_pos"][-1]
     np.testing.assert_allclose(found, start.object_pos, atol=1e-3)
+
+
+def test_a_stiff_gripper_gets_smaller_actions_than_the_other_joints():
+    stiff = SO101.joints[5].model_copy(update={"kp": 160.0})
+    robot = SO101.model_copy(update={"joints": (*SO101.joints[:5], stiff)})
+    actions = Actions(scale=lift.action_scales(Grasp.of(robot, 0.03)))
+    assert actions.scales(robot) == pytest.approx([0.1] * 5 + [0.0105], rel=0.02)
+    assert Actions(scale={"gripper": 0.2}).scales(robot) == (0.5,) * 5 + (0.2,)
+    with pytest.raises(InputError, match="no driven joint 'griper'"):
+        Actions(scale={"griper": 0.2}).check(robot)

@@ -42,6 +42,8 @@ TOUCH, FIRM, CRUSH = 0.2, 3.0, 12.0
 """Forces of a finger on the cube, N."""
 ACTION_SCALE = 0.1
 """rad from where a joint is. So an action sets its speed, or the force of a finger on the cube."""
+STRONGEST_ACTION = 21.0
+"""The most force that an action of 1 may ask of the fingers, N. Those that slide move in metres."""
 STARTS = 4000
 
 
@@ -129,12 +131,21 @@ def crushing(state: State) -> Array:
     return state.xp.clip(state.xp.max(forces(state), axis=1) / CRUSH - 1, 0.0, 2.0)
 
 
+def action_scales(grasp: Grasp) -> dict[str, float]:
+    robot = grasp.arm.robot
+    assert robot.gripper is not None
+    gripper = robot.joints[robot.joint_names.index(robot.gripper.joint)]
+    gentle = min(ACTION_SCALE, STRONGEST_ACTION * abs(grasp.lever) / gripper.kp)
+    return dict.fromkeys(robot.joint_names, ACTION_SCALE) | {gripper.name: gentle}
+
+
 def slamming(state: State, grasp: Grasp) -> Array:
     """Asking the fingers to close harder than the cube may be gripped. They would hit it so."""
     robot = state.robot
     assert robot.gripper is not None
     index = robot.joint_names.index(robot.gripper.joint)
-    force = -state.action[:, index] * ACTION_SCALE * robot.joints[index].kp / grasp.lever
+    closing = -state.action[:, index] * action_scales(grasp)[robot.gripper.joint]
+    force = closing * robot.joints[index].kp / grasp.lever
     return state.xp.clip(force / CRUSH - 1, 0.0, 4.0) ** 2
 
 
@@ -218,7 +229,7 @@ def lift(robot: Robot) -> Task:
         metrics={"distance": distance},
         starts={"stage": partial(terms.one_of, poses=in_every_stage(space, goals, random))},
         randomisation=imperfect(grasp),
-        actions=Actions(origin="present", scale=ACTION_SCALE),
+        actions=Actions(origin="present", scale=action_scales(grasp)),
         smoothing=0.6,
         bodies=(robot.tool.link, *(pad.link for pad in grasp.pads)),
         collisions="all",

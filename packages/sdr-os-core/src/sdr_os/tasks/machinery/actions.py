@@ -1,6 +1,7 @@
 """The action space: which joints the actor moves, and from where."""
 
 import reprlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
@@ -18,8 +19,8 @@ class Actions:
     """By default all. The others hold the standing pose, or follow the reference."""
     origin: Literal["standing", "present"] | Reference = "standing"
     """The standing pose, the joint positions as measured in this step, or a motion."""
-    scale: float | None = None
-    """Radians for an action of 1. By default each joint's own `action_scale`."""
+    scale: float | Mapping[str, float] | None = None
+    """Radians for an action of 1: for all, or by joint. By default, a joint's `action_scale`."""
     within_limits: bool = True
     """Keep the targets inside the joints' limits, also in the exported file."""
 
@@ -44,13 +45,25 @@ class Actions:
             raise InputError(f"the actions' origin is {reprlib.repr(origin)}.", fix)
         if origin == "present" and "joint_pos" not in robot.sensors:
             raise InputError(f"{robot.name} has no sensor for the present joint positions.")
-        if self.scale is not None and not (isinstance(self.scale, Real) and self.scale > 0):
-            raise InputError(
-                f"the actions' scale is {self.scale}.", "It must be one number above 0."
-            )
+        self._check_scales(robot)
 
     def indices(self, robot: Robot) -> tuple[int, ...]:
         return tuple(map(robot.joint_names.index, self.joints or robot.joint_names))
 
     def scales(self, robot: Robot) -> tuple[float, ...]:
-        return tuple(self.scale or robot.joints[i].action_scale for i in self.indices(robot))
+        given, joints = self._given_scales(robot), (robot.joints[i] for i in self.indices(robot))
+        return tuple(given.get(joint.name, joint.action_scale) for joint in joints)
+
+    def _given_scales(self, robot: Robot) -> Mapping[str, float]:
+        if self.scale is None or isinstance(self.scale, Mapping):
+            return self.scale or {}
+        return dict.fromkeys(robot.joint_names, self.scale)
+
+    def _check_scales(self, robot: Robot) -> None:
+        for name, scale in self._given_scales(robot).items():
+            if name not in robot.joint_names:
+                fix = suggest(str(name), robot.joint_names)
+                raise InputError(f"{robot.name} has no driven joint '{name}'.", fix)
+            if not (isinstance(scale, Real) and scale > 0):
+                fix = "It must be one number above 0, or a dict of those by joint."
+                raise InputError(f"the actions' scale is {self.scale}.", fix)
