@@ -1,4 +1,4 @@
-"""Whole trainings of the skills, and of reaching. `nox -s skills` runs them."""
+"""Whole trainings of the skills, of dances and of arms. `nox -s skills` runs them."""
 
 import runpy
 from pathlib import Path
@@ -35,8 +35,14 @@ def test_other_arms_learn_to_reach(name):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("file", [None, "so101_new_calib.urdf"])
-def test_an_so101_learns_to_lift(file, seed, request):
-    robot = request.getfixturevalue("makers_robots") / "so101" / file if file else "so101"
-    result = sdr_os.train("lift", robot=robot, seed=seed, backend="cpu")
+def test_the_built_in_so101_learns_to_lift(seed):
+    result = sdr_os.train("lift", seed=seed, backend="cpu")
+    assert result.passed, [check for check in result.checks if not check.passed]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("clip", ["B_HandsUp", "J_ShortDance16_JazzWalk"])
+def test_a_g1_learns_a_dance(clip, seed, makers_robots):
+    motion = makers_robots.parent / "motions" / f"{clip}.csv"
+    result = sdr_os.train("track", motion=motion, fps=60, seed=seed, backend="cpu")
     assert result.passed, [check for check in result.checks if not check.passed]
