@@ -38,7 +38,8 @@ def smooth_glitches(frames: Floats, robot: Robot, fps: float) -> list[str]:
     frame, joint = np.unravel_index((steps * (changed[1:] | changed[:-1])).argmax(), steps.shape)
     return [
         f"Smoothed glitches in {changed.any(axis=1).sum()} frames. The worst was "
-        f"{steps[frame, joint] * fps:.0f} rad/s, in {robot.joint_names[joint]} at {frame / fps:.1f} s."
+        f"{steps[frame, joint] * fps:.0f} rad/s, in {robot.joint_names[joint]} "
+        f"at {frame / fps:.1f} s."
     ]
 
 

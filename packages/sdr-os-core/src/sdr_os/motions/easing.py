@@ -9,7 +9,7 @@ from sdr_os.motions.cleaning import continuous
 from sdr_os.motions.footing import Footing, fade
 from sdr_os.motions.puppet import QUAT, Floats, Puppet, orientations, yaw_of, yawed
 
-WAIT, SHIFT, STEP, SEAM = 0.4, 0.3, 0.4, 0.15
+WAIT, SHIFT, STEP, SEAM = 0.5, 0.45, 0.4, 0.15
 """Seconds to stand still, to shift the weight, to step, and to get up to the motion's speed."""
 SHORTEST = 1.0
 """Seconds for the joints to get there, if no foot has to step."""
@@ -33,6 +33,11 @@ def eased(
     return continuous(whole[0]), Footing(*whole[1:]), own
 
 
+def away_from_ends(steps: int, dt: float, seconds: float = WAIT) -> Floats:
+    """(T,) 0 in the first and the last frame, and 1 from this far away from them."""
+    return 1 - fade(np.minimum(np.arange(steps), np.arange(steps)[::-1]) * dt, (0, seconds))
+
+
 def _approach(
     frame: Floats,
     centres: Floats,
@@ -53,7 +58,9 @@ def _approach(
 
     ways = np.linalg.norm(centres - footholds, axis=1) / size + 0.2 * np.abs(twists)
     # A foot that ends in the air goes last.
-    order = [foot for foot in np.argsort(-stance.round(), kind="stable") if ways[foot] > NEAR_ENOUGH]
+    order = [
+        foot for foot in np.argsort(-stance.round(), kind="stable") if ways[foot] > NEAR_ENOUGH
+    ]
     seconds = max(SHORTEST, len(order) * (SHIFT + STEP) + SHIFT * stance.min())
     times = np.arange(-WAIT, seconds, dt)
     blend = 1 - fade(times, (0, seconds))

@@ -1,4 +1,4 @@
-"""Inverse kinematics: frames near the given ones, with the feet and the weight where they belong."""
+"""Inverse kinematics: nearby frames, with the feet and the weight where they belong."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from sdr_os.motions.cleaning import continuous
-from sdr_os.motions.easing import WAIT
-from sdr_os.motions.footing import Footing, fade
+from sdr_os.motions.easing import away_from_ends
+from sdr_os.motions.footing import Footing
 from sdr_os.motions.puppet import JOINTS, POSITION, QUAT, Floats, Puppet, orientations
 
 PLACE, TURN, WEIGHT, APART = 150.0, 15.0, 40.0, 80.0
@@ -23,7 +23,7 @@ TURNS, LONGEST_MOVE = 4, 0.3
 
 
 def fitted(frames: Floats, footing: Footing, centre: Floats, puppet: Puppet, dt: float) -> Floats:
-    """`centre` (T, 2) is the path for the centre of mass. The first and last frame stay."""
+    """`centre` (T, 3) is the path for the centre of mass. The first and last frame stay."""
     fit, axes = _Fit(puppet), footing.axes
     limits, changes = puppet.robot.per_joint("limits").T, np.zeros((len(frames), len(puppet.dofs)))
     lowest, highest = (each - frames[:, JOINTS] for each in limits)
@@ -32,8 +32,7 @@ def fitted(frames: Floats, footing: Footing, centre: Floats, puppet: Puppet, dt:
             changes[t] += fit.move(changes[t], footing.centres[t], axes[t], centre[t])
         changes = gaussian_filter1d(changes, 0.02 / dt, axis=0, mode="nearest")
         changes[:, 6:] = changes[:, 6:].clip(lowest, highest)
-    from_ends = np.minimum(np.arange(len(frames)), np.arange(len(frames))[::-1]) * dt
-    return continuous(_moved(frames, changes * (1 - fade(from_ends, (0, WAIT)))[:, None]))
+    return continuous(_moved(frames, changes * away_from_ends(len(frames), dt)[:, None]))
 
 
 def overlaps(frames: Floats, puppet: Puppet) -> Floats:
@@ -67,10 +66,9 @@ class _Fit:
             mujoco.mj_geomDistance(model, puppet.data, a, b, 2 * GAP * self._size, None) / 2
             for a, b in zip(model.pair_geom1, model.pair_geom2, strict=True)
         ]
-        self._feet = model.site_bodyid[puppet.sites]
         self._costs = np.r_[BASE, np.where(puppet.in_legs, 1.0, UPPER)]
         self._costs[:3] /= self._size
-        self._turn = TURN * puppet.soles.any(axis=(1, 2))
+        self._turn = [TURN * sole.any() for sole in puppet.soles]
 
     def move(self, change: Floats, centres: Floats, axes: Floats, centre: Floats) -> Floats:
         """One step of Gauss and Newton, from the puppet's frame, which has this `change` so far."""
@@ -84,16 +82,16 @@ class _Fit:
         places, turned = self._puppet.foot_poses()
         left = axes @ turned.transpose(0, 2, 1)
         turns = (left - left.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
-        for foot, body in enumerate(self._feet):
+        for foot, jacobian in enumerate(self._puppet.foot_jacobians()):
             costs = np.repeat([PLACE / self._size, self._turn[foot]], 3)
             errors = np.concatenate([centres[foot] - places[foot], turns[foot]])
-            yield costs[:, None] * self._puppet.jacobian(places[foot], body), costs * errors
+            yield costs[:, None] * jacobian, costs * errors
 
     def _weight_to(self, centre: Floats) -> tuple[Floats, Floats]:
         puppet, cost = self._puppet, WEIGHT / self._size
         rows = np.zeros((3, puppet.model.nv))
         mujoco.mj_jacSubtreeCom(puppet.model, puppet.data, rows, 1)
-        return cost * rows[:2, puppet.dofs], cost * (centre - puppet.data.subtree_com[1, :2])
+        return cost * rows[:, puppet.dofs], cost * (centre - puppet.data.subtree_com[1])
 
     def _apart(self) -> Iterator[tuple[Floats, Floats]]:
         puppet, cost = self._puppet, APART / self._size

@@ -59,7 +59,7 @@ class Footing:
     def corners(self, puppet: Puppet) -> Floats:
         """(T, F, 4, 3) of the soles, in the world."""
         radii = np.array([[0, 0, foot.radius] for foot in puppet.robot.feet])
-        return (self.centres - radii)[:, :, None] + puppet.soles @ self.axes.swapaxes(2, 3)
+        return np.asarray((self.centres - radii)[:, :, None] + puppet.soles @ self.axes.mT)
 
     def support(self, puppet: Puppet) -> Floats:
         """(T, F, 4) from 0 to 1: whether each corner can carry weight."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from sdr_os.api import InputError, Pose, Robot
 from sdr_os.motions import cleaning
-from sdr_os.motions.balance import balanced
+from sdr_os.motions.balance import balanced, calmed
 from sdr_os.motions.easing import eased
 from sdr_os.motions.feedforward import feedforward
 from sdr_os.motions.fitting import fitted, overlaps
@@ -22,6 +22,7 @@ from sdr_os.motions.puppet import (
     yaw_of,
     yawed,
 )
+from sdr_os.sim.self_collision import leg_pairs
 
 LOW = 0.06
 """As a share of the standing height: a part that is this near the ground may be leaning on it."""
@@ -42,33 +43,39 @@ def prepare(motion: Motion, robot: Robot, dt: float) -> PreparedMotion:
     repairs += cleaning.respect_limits(frames, robot)
     repairs += lower_to_ground(frames, puppet, dt)
     repairs += plant(footing := Footing.of(puppet, frames), puppet, dt)
-    if (depth := overlaps(frames, puppet).max()) > 1e-3:
-        repairs.append(f"Parted limbs that were up to {100 * depth:.1f} cm inside each other.")
+    depth = 100 * overlaps(frames, puppet).max()
 
     frames, footing, recorded = eased(frames, footing, puppet, dt)
     is_down = puppet.clearances(frames)[1] < LOW * robot.height
-    centre = puppet.centre_of_mass(frames)
-    path = balanced(centre, footing, puppet, dt, free=is_down)
+    centre = calmed(puppet.centre_of_mass(frames), puppet, dt)
+    path = balanced(centre, puppet.angular_momentum(frames, dt), footing, puppet, dt, free=is_down)
     frames = fitted(frames, footing, path, puppet, dt)
     targets = feedforward(frames, footing, puppet, dt)
 
-    shift = np.linalg.norm(path - centre[:, :2], axis=1)[recorded].max()
+    if depth > 0.1:
+        left = 100 * overlaps(frames, puppet).max()
+        rest = f" An overlap of {left:.1f} cm is left." if left > 0.1 else ""
+        repairs.append(f"Parted limbs that were up to {depth:.1f} cm inside each other.{rest}")
+    shift = np.linalg.norm(path - centre, axis=1)[recorded].max()
     before, after = (relative_links(puppet, each) for each in (given, frames[recorded]))
     repairs += [
-        f"Shifted the weight over the standing feet, by up to {100 * shift:.1f} cm.",
+        f"Bent the knees, and shifted the weight over the feet by up to {100 * shift:.1f} cm.",
         f"Eased in from standing over {recorded.start * dt:.1f} s, "
         f"and out over {(len(frames) - recorded.stop) * dt:.1f} s.",
         f"In all, the bodies moved by {100 * np.linalg.norm(after - before, axis=2).mean():.1f} cm "
         "on average, relative to the base.",
     ]
     frames = _from_origin(frames)
+    jacobians = np.array([puppet.foot_jacobians()[:, :3, 3:] for _ in puppet.through(frames)])
     return PreparedMotion(
         poses=_poses(frames, robot, dt),
         recorded=recorded,
         targets=targets,
         foot_pos=Footing.of(puppet, frames).centres,
         stance=footing.stance,
+        jacobians=yawed(-yaw_of(orientations(frames))).as_matrix()[:, None] @ jacobians,
         legs=tuple(np.array(robot.joint_names)[puppet.in_legs].tolist()),
+        leg_pairs=leg_pairs(robot),
         goes_down=bool(is_down.any()),
         repairs=tuple(repairs),
     )

@@ -25,8 +25,12 @@ class PreparedMotion:
     """(T, F, 3) the feet's centres."""
     stance: Floats
     """(T, F) from 0 for a foot in the air to 1 for one that stands."""
+    jacobians: Floats
+    """(T, F, 3, 3 + J) how the base's turns and the joints move each foot, within its yaw."""
     legs: tuple[str, ...]
     """The joints between the base and the feet."""
+    leg_pairs: tuple[tuple[str, str], ...]
+    """The bodies of two different legs that can collide, for `Task.self_collision`."""
     goes_down: bool
     """Whether anything above the lower legs comes near the ground."""
     repairs: tuple[str, ...]

@@ -64,8 +64,7 @@ class Puppet:
         self._level = self.data.site_xmat[self.sites].reshape(-1, 3, 3)
         self.soles = np.array([self._sole(foot) for foot in robot.feet])
         """(F, 4, 3) each sole's corners, from the foot's centre. A round foot's are that centre."""
-        feet = zip(self.footholds, model.site_bodyid[self.sites], strict=True)
-        self.in_legs = np.any([self.jacobian(*foot)[:, 6:] for foot in feet], axis=(0, 1))
+        self.in_legs = self.foot_jacobians()[..., 6:].any(axis=(0, 1))
         """(J,) whether each joint moves a foot."""
 
     def take(self, frame: Floats) -> None:
@@ -85,6 +84,17 @@ class Puppet:
     def centre_of_mass(self, frames: Floats) -> Floats:
         return np.array([data.subtree_com[1].copy() for data in self.through(frames)])
 
+    def angular_momentum(self, frames: Floats, dt: float) -> Floats:
+        """(T, 3) about the centre of mass."""
+        momenta = np.zeros((len(frames), 3))
+        rows = zip(self.through(frames), velocities(frames, dt), momenta, strict=True)
+        for data, speeds, momentum in rows:
+            data.qvel[self.dofs] = speeds
+            mujoco.mj_comVel(self.model, data)
+            mujoco.mj_subtreeVel(self.model, data)
+            momentum[:] = data.subtree_angmom[1]
+        return momenta
+
     def foot_poses(self) -> tuple[Floats, Floats]:
         """(F, 3) centres, and (F, 3, 3) how each foot is turned from its standing pose."""
         axes = self.data.site_xmat[self.sites].reshape(-1, 3, 3)
@@ -98,20 +108,27 @@ class Puppet:
         rest = [x for x in solid if model.body(model.geom_bodyid[x]).name not in robot.lower_legs]
 
         def lowest(shapes: list[Any]) -> float:
-            gaps = (mujoco.mj_geomDistance(model, self.data, x, self.ground, 9, None) for x in shapes)
+            gaps = (
+                mujoco.mj_geomDistance(model, self.data, x, self.ground, 9, None) for x in shapes
+            )
             return float(min(gaps, default=np.inf))
 
         of_feet, of_rest = np.array([(lowest(feet), lowest(rest)) for _ in self.through(frames)]).T
         return of_feet, of_rest
 
     def jacobian(self, point: Floats, body: int) -> Floats:
-        """(6, 6 + J): the linear and angular velocity of a point in the world that `body` carries."""
+        """(6, 6 + J): the linear and angular velocity of a world point that `body` carries."""
         full = np.zeros((6, self.model.nv))
         mujoco.mj_jac(self.model, self.data, full[:3], full[3:], point, body)
         return full[:, self.dofs]
 
+    def foot_jacobians(self) -> Floats:
+        """(F, 6, 6 + J)"""
+        feet = zip(self.data.site_xpos[self.sites], self.model.site_bodyid[self.sites], strict=True)
+        return np.array([self.jacobian(*foot) for foot in feet])
+
     def _sole(self, foot: Foot) -> Floats:
-        if foot.radius:
+        if foot.radius and len(foot.geoms) == 1:
             return np.zeros((4, 3))
         signs, points = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1, []
         for shape in map(self.data.geom, foot.geoms):

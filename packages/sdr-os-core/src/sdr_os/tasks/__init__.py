@@ -14,6 +14,7 @@ from sdr_os.tasks.machinery.commands import Command
 from sdr_os.tasks.machinery.course import Course
 from sdr_os.tasks.machinery.editions import by_edition
 from sdr_os.tasks.machinery.falls import fallen_poses
+from sdr_os.tasks.machinery.following import base_error
 from sdr_os.tasks.machinery.gait import gait
 from sdr_os.tasks.machinery.grasp import Grasp
 from sdr_os.tasks.machinery.interface import (
@@ -21,7 +22,6 @@ from sdr_os.tasks.machinery.interface import (
     Cue,
     Deviation,
     FromTool,
-    HeadingError,
     History,
     InverseKinematics,
     LastAction,
@@ -70,15 +70,11 @@ __all__ = [
     "Deviation",
     "FromTool",
     "Grasp",
-    "HeadingError",
-    "PreparedMotion",
-    "link_positions",
-    "prepare_motion",
-    "track",
     "History",
     "InverseKinematics",
     "LastAction",
     "Motion",
+    "PreparedMotion",
     "Proportions",
     "Randomisation",
     "Reading",
@@ -92,6 +88,7 @@ __all__ = [
     "Trials",
     "Trigger",
     "balance",
+    "base_error",
     "can_reach",
     "fallen_poses",
     "foot_gap",
@@ -100,8 +97,10 @@ __all__ = [
     "heading",
     "highest_jump",
     "inverse_kinematics",
+    "link_positions",
     "local_gravity",
     "odometry",
+    "prepare_motion",
     "read_motion",
     "run_trials",
     "standing_pose",
@@ -111,6 +110,7 @@ __all__ = [
     "terrain",
     "to_local",
     "to_world",
+    "track",
     "walk",
     "walk_basic",
     "walk_rough",

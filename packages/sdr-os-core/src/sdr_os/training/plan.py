@@ -219,7 +219,8 @@ def _with_able_engine(plan: Plan, layers: Sequence[Layer]) -> Plan:
     """An engine that objects to the scene gives way to the reference, unless it was asked for."""
 
     def using(engine: EngineDescriptor) -> Plan:
-        chosen = {"engine": engine.name, "engine_options": _options(engine, layers)}
+        suited = from_mapping(plan.task.defaults, f"task {plan.task.name}")
+        chosen = {"engine": engine.name, "engine_options": _options(engine, [suited, *layers])}
         return replace(plan, engine=engine, settings=plan.settings.model_copy(update=chosen))
 
     first = using(plan.engine)

@@ -3,7 +3,7 @@
 It is data, so that it can be stored with the networks and exported without the task's code.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -70,19 +70,33 @@ class Deviation(Section):
     """What it reads there."""
     parts: tuple[int, ...] | None = None
     """Which of the sensor's columns; by default all."""
-    seconds: float = Field(default=0.0, ge=0)
-    """If above 0, the actor also sees a running average with this time constant."""
     scale: float = 1.0
 
 
-class HeadingError(Section):
-    """How much further left the robot has turned than the actions' `Reference`, by its gyro."""
+class BaseError(Section):
+    """How far the base is from the actions' `Reference`, as its legs and its IMU measure that.
 
-    kind: Literal["heading_error"] = "heading_error"
+    It gives the errors of the lean (3), of the heading (1), of each foot's place (3 each), and two
+    averages of the velocity's (3 each). `base_error(motion, robot)` makes one.
+    """
+
+    SENSORS: ClassVar = ("gyro", "gravity", "joint_pos")
+    kind: Literal["base_error"] = "base_error"
+    joints: tuple[int, ...]
+    """Those that move the feet."""
+    feet: int
     rows: Rows
-    """The reference's turn rate about the vertical, in one column."""
-    seconds: float = Field(gt=0)
-    """An error is forgotten over this time, so that the gyro's bias does not add up."""
+    """The reference's gravity, its gyro, the positions of those joints, each foot's share of the
+    stance, and the Jacobian (3 x feet, 3 + joints) of the feet."""
+    lean_seconds: float = Field(default=0.25, gt=0)
+    """The gyro is trusted over this time, and gravity beyond it."""
+    heading_seconds: float = Field(default=10.0, gt=0)
+    """An error of heading is forgotten over this time, so that the gyro's bias does not add up."""
+    speed_seconds: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] = (
+        0.05,
+        0.06,
+    )
+    """The time constants of the two averages. The second is an average of the first."""
     scale: float = 1.0
 
 
@@ -179,7 +193,7 @@ AnyBlock = (
     | ReferencePose
     | Cue
     | Deviation
-    | HeadingError
+    | BaseError
     | Trigger
     | Odometry
 )
@@ -256,8 +270,10 @@ class PolicyInterface(Section):
             return len(self.inputs[block.name]) * (block.steps if block.kind == "history" else 1)
         if isinstance(block, Clock):
             return 2
-        if isinstance(block, Cue | Deviation | HeadingError):
-            return len(block.rows[0]) * (2 if block.kind == "deviation" and block.seconds else 1)
+        if isinstance(block, Cue | Deviation):
+            return len(block.rows[0])
+        if isinstance(block, BaseError):
+            return 10 + 3 * block.feet
         if isinstance(block, ArmBlock):
             return len(block.chain.links) + (3 if block.kind == "from_tool" else len(block.speeds))
         if isinstance(block, Trigger):

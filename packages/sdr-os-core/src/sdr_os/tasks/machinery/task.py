@@ -20,11 +20,11 @@ from sdr_os.tasks.machinery.following import Following, check_follower
 from sdr_os.tasks.machinery.interface import (
     AnyBlock,
     ArmBlock,
+    BaseError,
     Block,
     Clock,
     Deviation,
     Gait,
-    HeadingError,
     History,
     InverseKinematics,
     Odometry,
@@ -230,7 +230,7 @@ class Task:
         if not self.actor:
             raise InputError("the actor observes nothing.", 'Give it Reading(name="joint_pos").')
         names += ["joint_pos"] if self.actions.origin == "present" else []
-        names += ["gyro", "gravity"] * any(isinstance(x, HeadingError) for x in self.actor)
+        names += BaseError.SENSORS * any(isinstance(x, BaseError) for x in self.actor)
         for block in (block for block in self.actor if isinstance(block, ArmBlock)):
             self._check_arm_block(block, known)
             names.append("joint_pos")
