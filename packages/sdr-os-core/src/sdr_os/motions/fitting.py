@@ -68,6 +68,8 @@ class _Fit:
         ]
         self._costs = np.r_[BASE, np.where(puppet.in_legs, 1.0, UPPER)]
         self._costs[:3] /= self._size
+        # An arm that has left the body would go back into it in the next turn.
+        self._springs_back = np.r_[np.ones(6), puppet.in_legs]
         self._turn = [TURN * sole.any() for sole in puppet.soles]
 
     def move(self, change: Floats, centres: Floats, axes: Floats, centre: Floats) -> Floats:
@@ -75,7 +77,8 @@ class _Fit:
         parts = [*self._feet_to(centres, axes), self._weight_to(centre), *self._apart()]
         rows, errors = map(np.concatenate, zip(*parts, strict=True))
         costs = self._costs**2
-        move = np.linalg.solve(rows.T @ rows + np.diag(costs), rows.T @ errors - costs * change)
+        back = costs * change * self._springs_back
+        move = np.linalg.solve(rows.T @ rows + np.diag(costs), rows.T @ errors - back)
         return np.asarray(move / max(1.0, np.abs(move).max() / LONGEST_MOVE))
 
     def _feet_to(self, centres: Floats, axes: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -46,13 +46,13 @@ LEAST_MOVE = 2.0
 DEFAULTS = {
     "training.envs": 768,
     "training.horizon": 16,
-    "training.budget": 100_000_000,
+    "training.budget": 150_000_000,
     "training.averaging": 0.95,
     "training.screen_every": 40,
     "training.screen_limit": 1.0,
     "ppo.kl_target": 0.012,
     "ppo.learning_rate": 0.003,
-    "ppo.entropy": 0.005,
+    "ppo.entropy": 0.004,
     "ppo.gamma": 0.98,
     # The critic knows the true errors, and so says more than the noisy steps that follow.
     "ppo.gae_lambda": 0.7,
@@ -257,11 +257,11 @@ def track(robot: Robot, motion: Motion) -> Task:
             "velocity": Reward(follow, 1.5, error=errors.velocity, tolerance=0.3),
             "footing": Reward(follow, 4.0, error=errors.footing, tolerance=0.15),
             "lift": Reward(follow, 1.0, error=errors.lift, tolerance=0.04),
+            "failure": Reward(terms.failure, -200.0),
             "impact": Reward(terms.impact, -1.0),
             "overload": Reward(terms.overload, -1.5),
             "action_change": Reward(terms.action_change, -0.02),
         },
-        reward_floor=0.0,
         terminations={"lost": errors.lost},
         curricula={"start": partial(next_start, steps=steps)},
         starts={"in_motion": partial(in_motion, poses=poses)},
@@ -285,5 +285,6 @@ def track(robot: Robot, motion: Motion) -> Task:
                 "repairs": list(prepared.repairs),
             },
         },
-        defaults=DEFAULTS,
+        # Late updates scatter, and each scatter is a few falls. A longer motion learns for longer.
+        defaults={**DEFAULTS, "ppo.anneal_after": steps // 2},
     )

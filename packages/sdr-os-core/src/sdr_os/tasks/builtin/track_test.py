@@ -19,8 +19,8 @@ from sdr_os.tasks.builtin import skill_test as skill
 from sdr_os.tasks.builtin.skill_test import Measure
 from sdr_os.tasks.builtin.track import error_of_standing, from_base, shapes_of
 
-TRIALS, FAILURES, SCREEN_FAILURES, STANDS = 100, 5, 2, 2.0
-HOPELESS = 25
+TRIALS, FAILURES, SCREEN_FAILURES, STANDS = 100, 5, 3, 2.0
+HOPELESS = 15
 """After this many falls, a test that only looks for a pass ends."""
 CONDITIONS = replace(skill.CONDITIONS, payload=(0.0, 0.1))
 MOST_ERROR, MOST_OF_STILL = 6.0, 0.5
