@@ -17,6 +17,7 @@ G1, TEXT, TABLE = read_builtin("g1-29"), WAVE.read_text(), np.loadtxt(WAVE, deli
 NAMES = ["x", "y", "z", "qx", "qy", "qz", "qw", *G1.joint_names]
 HEADER = ",".join(NAMES) + "\n"
 QUOTED = "".join('"' + line.replace(",", '";"') + '"\n' for line in TEXT.split())
+TURNED = np.c_[TABLE[:, :3], np.tile([0, 0, 0.6, 0.8], (len(TABLE), 1)), TABLE[:, 7:]]
 OTHER_ORDER = [0, 1, 2, 6, 3, 4, 5, *range(7, 36)]
 
 
@@ -101,6 +102,7 @@ WRONG = {
     "zeros": (TABLE * (np.arange(61) != 20)[:, None], "line 21: columns 4 to 7 have the length 0"),
     "missing frames": (np.delete(TABLE, range(10, 32), axis=0), "line 11: there is a gap"),
     "two takes": (np.r_[TABLE, TABLE + np.eye(36)[0]], "line 62: there is a gap"),
+    "a sudden turn": (np.r_[TABLE[:30], TURNED[30:]], "line 31: there is a gap"),
     "one frame": (TABLE[:1], "only one row"),
     "empty": ("", "no rows"),
     "binary": (b"PK\3\4" + bytes(range(256)), "not a text file"),

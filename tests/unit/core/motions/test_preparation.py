@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from sdr_os.api import InputError
+from sdr_os.motions import cleaning
 from sdr_os.motions.fitting import overlaps
 from sdr_os.motions.footing import Footing
 from sdr_os.motions.puppet import Puppet
@@ -114,6 +116,48 @@ def test_glitches_and_limits_are_mended_and_listed():
     assert joint(mended, "right_elbow").max() <= 2.0944
     assert says(mended, "90 rad/s, in left_wrist_roll_joint")
     assert says(mended, "right_elbow_joint went 0.41 rad past")
+
+
+@pytest.mark.parametrize("rows", [slice(0, 3), slice(20, 21), slice(20, 23)])
+@pytest.mark.parametrize(
+    ("part", "wrong"), [("base_pos", [0.5, 0, 0]), ("base_quat", [0, 0, 0, 1])]
+)
+def test_a_leap_of_the_root_is_bridged_and_listed(plain, rows, part, wrong):
+    motion = clip(left_elbow=np.sin(4 * TIMES))
+    getattr(motion, part)[rows] = wrong
+    mended = prepare_motion(motion, ROBOT)
+    assert frames_of(mended) == pytest.approx(frames_of(plain), abs=1e-6)
+    assert says(mended, f"leaps of the root in {rows.stop - rows.start} of the frames")
+
+
+def test_real_moves_at_a_low_rate_are_no_glitches():
+    hop = (0.2 - 9.81 / 2 * (3 * TIMES - 2) ** 2).clip(0)
+    sparse = prepare_motion(replace(clip(hop, left_elbow=np.sin(27 * TIMES)), fps=10), ROBOT)
+    assert not says(sparse, "Bridged")
+    assert not says(sparse, "Smoothed")
+    assert np.ptp(joint(sparse, "left_elbow")) > 1.9
+
+
+def test_spreading_a_jump_at_a_high_rate_takes_few_turns(monkeypatch):
+    frames, turns, smooth = np.zeros((2000, 36)), count(), cleaning.gaussian_filter1d
+    frames[1000:, 26] = 3.0
+
+    def counted(*arguments, **options):
+        assert next(turns) < 300
+        return smooth(*arguments, **options)
+
+    monkeypatch.setattr(cleaning, "gaussian_filter1d", counted)
+    assert cleaning.smooth_glitches(frames, ROBOT, 1000)
+    assert np.diff(frames[:, 26]).max() <= 0.6 * 37 / 1000
+
+
+@pytest.mark.parametrize(("length", "fps"), [(2, 5), (2, 1000), (3, 30)])
+def test_the_shortest_clips_are_prepared(length, fps):
+    whole = clip(left_elbow=np.sin(4 * TIMES))
+    parts = (whole.base_pos, whole.base_quat, whole.joint_pos)
+    short = prepare_motion(Motion("short", fps, *(each[:length] for each in parts)), ROBOT)
+    assert np.isfinite(short.targets).all()
+    assert np.abs(short.poses.joint_vel).max() < 5
 
 
 def test_an_arm_inside_the_body_is_moved_out(puppet):

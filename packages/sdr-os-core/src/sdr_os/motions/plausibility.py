@@ -17,6 +17,8 @@ REACH = 3
 JOINT_JUMPS, BASE_JUMP = {0.5: 0.02, 0.75: 0.25}, 0.08
 """A jump moves half of the joints that far, rad, or a quarter of them further; or the base, in
 standing heights. In four retargeted dances, glitches and all, no step came to half of that."""
+BASE_TURN = 0.4
+"""Or it turns the base by this much, rad."""
 
 Floats = NDArray[np.float64]
 
@@ -107,13 +109,18 @@ def _jump(motion: Motion, robot: Robot) -> Fault | None:
     sudden = _sudden(motion.joint_pos)
     joints = np.max([np.quantile(sudden, x, axis=1) / most for x, most in JOINT_JUMPS.items()], 0)
     base = np.linalg.norm(_sudden(motion.base_pos), axis=1) / (BASE_JUMP * (robot.height or 1.0))
+    quats = motion.base_quat
+    # These products do not change with a quaternion's sign. A turn moves them 0.7 of its angle.
+    products = (quats[:, :, None] * quats[:, None]).reshape(len(quats), -1)
+    base = np.maximum(base, np.linalg.norm(_sudden(products), axis=1) * 2**0.5 / BASE_TURN)
     # A retargeting often takes its first frames to converge.
     for step in REACH + np.flatnonzero(np.maximum(joints, base)[REACH:] > 1)[:1]:
         moved = np.linalg.norm(motion.base_pos[step + 1] - motion.base_pos[step])
+        swung = 2 * np.arccos(min(1.0, abs(quats[step + 1] @ quats[step])))
         turned = np.abs(motion.joint_pos[step + 1] - motion.joint_pos[step]).max()
         return Fault(
             f"there is a gap. The whole body jumps from the frame before: the root by "
-            f"{moved:.2f} m, and joints by up to {turned:.2f} rad.",
+            f"{moved:.2f} m and {swung:.2f} rad, and joints by up to {turned:.2f} rad.",
             "Frames seem to be missing there. Put them back, or cut the clip at that line.",
             int(step) + 1,
         )

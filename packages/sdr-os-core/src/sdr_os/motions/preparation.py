@@ -36,8 +36,9 @@ def prepare(motion: Motion, robot: Robot, dt: float) -> PreparedMotion:
         )
     puppet = Puppet(robot)
     frames = cleaning.continuous(np.hstack([motion.base_pos, motion.base_quat, motion.joint_pos]))
-    given = cleaning.resampled(frames, motion.fps, dt)
     repairs = [f"Resampled it from {motion.fps:g} to {1 / dt:g} frames a second."]
+    repairs += cleaning.bridge_leaps(frames, robot, motion.fps)
+    given = cleaning.resampled(frames, motion.fps, dt)
     repairs += cleaning.smooth_glitches(frames, robot, motion.fps)
     frames = cleaning.resampled(frames, motion.fps, dt)
     repairs += cleaning.respect_limits(frames, robot)
