@@ -15,8 +15,10 @@ from sdr_os.conformance.stand import Stand
 from sdr_os.robots.model import load_model
 from sdr_os.robots.storage import read_builtin
 from sdr_os.sim.mujoco_engine import MujocoEngine
+from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os.tasks import terrain
 from sdr_os.tasks.machinery.ground import Ground
+from sdr_os_jit.engine.capsules import colliding_capsules
 from sdr_os_jit.engine.engine import JitEngine, objection
 from sdr_os_jit.physics.algebra import AT_REST, IDENTITY, ORIGIN
 from sdr_os_jit.physics.capsules import MOST_OVERLAPS, Overlaps, Placed, touch
@@ -332,6 +334,17 @@ def test_two_capsules_touch_where_geometry_says(centre, axis, depth, point, norm
 
 
 @pytest.mark.slow
+def test_the_capsules_of_a_trunk_reach_its_corners():
+    scene = Scene(robot=read_builtin("go2"), envs=1, control_dt=0.02, substeps=2)
+    model = compile_scene(replace(scene, self_collision=True))
+    trunk = [each for each in colliding_capsules(model, scene.robot)[0] if each.body == 0]
+    placed = [Placed(x.centre, x.axis, x.half_length, x.radius) for x in trunk]
+    box = np.flatnonzero((model.geom_bodyid == 1) & (model.geom_type == mujoco.mjtGeom.mjGEOM_BOX))
+    for corner in (np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1) * model.geom_size[box[0]]:
+        point = Placed(corner.tolist(), (0.0, 0.0, 1.0), 0.0, 0.001)
+        assert max(touch(each, point)[0] for each in placed) == pytest.approx(0.001, abs=1e-4)
+
+
 def test_a_robot_with_too_many_shapes_for_self_collision_is_objected_to(tmp_path):
     robot = claw(tmp_path, free=True)
     beads = "".join(f'<geom size="0.001" pos="0 0 {z}"/>' for z in np.linspace(0, 0.05, 400))

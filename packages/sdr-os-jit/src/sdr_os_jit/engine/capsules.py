@@ -14,6 +14,8 @@ from sdr_os_jit.physics.model import Capsule
 
 MOST_ABREAST = 3
 """Capsules that lie side by side for one flat shape."""
+EDGE = 0.15
+"""The radius of a capsule in an edge, as a share of half the box's thickness."""
 
 
 def colliding_capsules(
@@ -32,6 +34,8 @@ def colliding_capsules(
     of_geom = {}
     for geom in sorted({geom for pair in pairs for geom in pair}):
         own = list(fill(source, geom))
+        if source.body(source.geom_bodyid[geom]).name == robot.base:
+            own += _edges(source, geom)
         of_geom[geom] = range(len(capsules), len(capsules) + len(own))
         capsules += own
     standing = [_place(each, data) for each in capsules]
@@ -58,6 +62,22 @@ def fill(source: mujoco.MjModel, geom: int) -> Iterator[Capsule]:
     for offset in offsets:
         centre = _numbers(middle + offset * across)
         yield Capsule(body - 1 if body else None, centre, _numbers(along), half_length, radius)
+
+
+def _edges(source: mujoco.MjModel, geom: int) -> Iterator[Capsule]:
+    """Thin capsules in a box's four long edges. A thigh can catch on the corner of a trunk."""
+    if source.geom_type[geom] != mujoco.mjtGeom.mjGEOM_BOX:
+        return
+    turn, order = np.zeros(9), np.argsort(source.geom_size[geom], kind="stable")
+    mujoco.mju_quat2Mat(turn, source.geom_quat[geom])
+    halves, axes = source.geom_size[geom, order], turn.reshape(3, 3).T[order]
+    radius = EDGE * halves[0]
+    # Their surface goes through the box's corners.
+    inner = halves - radius / np.sqrt(3)
+    for signs in product((-1, 1), repeat=2):
+        centre = _numbers(source.geom_pos[geom] + (signs * inner[:2]) @ axes[:2])
+        sizes = _numbers(np.array([inner[2], radius]))
+        yield Capsule(int(source.geom_bodyid[geom]) - 1, centre, _numbers(axes[2]), *sizes)
 
 
 def _place(capsule: Capsule, data: mujoco.MjData) -> Placed:
