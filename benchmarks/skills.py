@@ -27,9 +27,8 @@ def main(
         StartUp(settings).warm_up()
         for seed in range(seeds):
             run = launch({**settings, "seed": seed}, keep=keep and keep / f"{name}-{seed}")
-            mib, ending = run.peak_memory / 2**20, "passed" if run.passed else "FAILED"
-            figures = f"{run.seconds:5.0f} s {run.steps / 1e6:5.1f} million steps {mib:5.0f} MiB"
-            print(f"{name:20} seed {seed} {ending} {figures}", flush=True)
+            print(f"{name:20} seed {seed} {run.summary}", flush=True)
+            mib = run.peak_memory / 2**20
             misses += not run.passed or run.seconds > MOST_SECONDS or mib >= MOST_MIB
     raise typer.Exit(int(misses > 0))
 

@@ -48,6 +48,13 @@ class Launch:
     def steps(self) -> int:
         return int(self.rows[-1]["steps"]) if self.rows else 0
 
+    @property
+    def summary(self) -> str:
+        ending, mib = "passed" if self.passed else "FAILED", self.peak_memory / 2**20
+        return (
+            f"{ending} {self.seconds:5.0f} s {self.steps / 1e6:5.1f} million steps {mib:5.0f} MiB"
+        )
+
 
 def launch(
     settings: Mapping[str, Any],
