@@ -167,6 +167,13 @@ def test_an_arm_inside_the_body_is_moved_out(puppet):
     assert overlaps(frames_of(parted), puppet).max() < overlaps(given, puppet).max() / 5
 
 
+def test_easing_takes_an_arm_around_the_body(puppet):
+    behind = prepare_motion(clip(left_shoulder_yaw=-1.4, left_elbow=0.0), ROBOT)
+    assert overlaps(frames_of(behind), puppet).max() < 0.001
+    assert frames_of(behind)[0] == pytest.approx(puppet.standing, abs=1e-6)
+    assert np.abs(behind.poses.joint_vel).max() < 5
+
+
 def test_the_targets_carry_the_weight_of_an_arm(puppet):
     held = prepare_motion(clip(left_shoulder_pitch=-1.5), ROBOT)
     row, column = held.recorded.start + 38, ROBOT.joint_names.index("left_shoulder_pitch_joint")

@@ -26,11 +26,16 @@ def eased(
     after = _approach(*(each[-1] for each in given), puppet=puppet, dt=dt)
     whole = [np.concatenate([a, b, c[::-1]]) for a, b, c in zip(before, given, after, strict=True)]
     own = slice(len(before[0]), len(before[0]) + len(frames))
-    from_seam = np.abs(np.c_[: len(whole[0])] - [own.start, own.stop]).min(axis=1) * dt
     for each in whole:
-        rounded = gaussian_filter1d(each, SEAM / 3 / dt, axis=0, mode="nearest")
-        each += ((rounded - each).T * fade(from_seam, (SEAM / 2, SEAM))).T
+        round_seams(each, own, dt)
     return continuous(whole[0]), Footing(*whole[1:]), own
+
+
+def round_seams(rows: Floats, own: slice, dt: float) -> None:
+    """In place, so that no speed jumps where the motion's `own` rows begin and end."""
+    from_seam = np.abs(np.c_[: len(rows)] - [own.start, own.stop]).min(axis=1) * dt
+    rounded = gaussian_filter1d(rows, SEAM / 3 / dt, axis=0, mode="nearest")
+    rows += ((rounded - rows).T * fade(from_seam, (SEAM / 2, SEAM))).T
 
 
 def away_from_ends(steps: int, dt: float, seconds: float = WAIT) -> Floats:

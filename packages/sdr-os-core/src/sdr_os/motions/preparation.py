@@ -5,6 +5,7 @@ import numpy as np
 from sdr_os.api import InputError, Pose, Robot
 from sdr_os.motions import cleaning
 from sdr_os.motions.balance import balanced, calmed
+from sdr_os.motions.detours import detour
 from sdr_os.motions.easing import eased
 from sdr_os.motions.feedforward import feedforward
 from sdr_os.motions.fitting import fitted, overlaps
@@ -51,6 +52,8 @@ def prepare(motion: Motion, robot: Robot, dt: float) -> PreparedMotion:
     centre = calmed(puppet.centre_of_mass(frames), puppet, dt)
     path = balanced(centre, puppet.angular_momentum(frames, dt), footing, puppet, dt, free=is_down)
     frames = fitted(frames, footing, path, puppet, dt)
+    if detour(frames, recorded, puppet, dt):
+        frames = fitted(frames, footing, path, puppet, dt)
     targets = feedforward(frames, footing, puppet, dt)
 
     if depth > 0.1:
