@@ -12,6 +12,7 @@ from sdr_os.robots.importing import import_robot
 from sdr_os.robots.model import load_model
 from sdr_os.robots.storage import read_builtin
 from sdr_os.sim import Frame, frames
+from sdr_os.sim.model import scene_model
 from sdr_os.sim.mujoco_scene import compile_scene
 from sdr_os.sim.self_collision import colliding_pairs
 
@@ -116,3 +117,17 @@ def test_self_collision_is_an_ability_apart_from_the_ground_s_collisions(arm):
     assert scene.needs == {"self_collision"}
     assert not scene.all_shapes_collide
     assert replace(scene, self_collision=()).needs == set()
+
+
+def test_an_engine_s_model_lacks_only_the_meshes_that_nothing_else_needs(arm, tmp_path):
+    corners = 'vertex="0 0 0 .1 0 0 0 .1 0 0 0 .1"'
+    meshes = "".join(f'<mesh name="{name}" {corners}/>' for name in ("drawn", "marked", "solid"))
+    shapes = """<geom type="mesh" mesh="drawn" contype="0" conaffinity="0"/>
+        <site type="mesh" mesh="marked"/><geom type="mesh" mesh="solid"/></body>"""
+    text = arm.model.read_text().replace("</body>", shapes, 1)
+    path = tmp_path / "by-hand.xml"
+    path.write_text(text.replace("<worldbody", f"<asset>{meshes}</asset><worldbody"))
+    spec = scene_model(scene_of(arm.model_copy(update={"model": path})))
+    # Genesis is handed this text.
+    model = mujoco.MjModel.from_xml_string(spec.to_xml())
+    assert [model.mesh(each).name for each in range(model.nmesh)] == ["marked", "solid"]

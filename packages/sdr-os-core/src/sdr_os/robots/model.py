@@ -94,7 +94,7 @@ def _drop_looks(spec: mujoco.MjSpec) -> None:
         )
         if not (geom.contype or geom.conaffinity or gives_mass):
             spec.delete(geom)
-    used = {geom.meshname for geom in spec.geoms}
+    used = {shape.meshname for shape in (*spec.geoms, *spec.sites)}
     for mesh in [mesh for mesh in spec.meshes if mesh.name not in used]:
         spec.delete(mesh)
 
