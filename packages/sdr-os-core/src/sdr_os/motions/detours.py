@@ -35,7 +35,7 @@ def detour(frames: Floats, recorded: slice, puppet: Puppet, dt: float) -> bool:
 def _other_ways(way: Floats, puppet: Puppet, dt: float) -> list[Floats]:
     """From its first frame to its last, the least roundabout first. The legs keep their way."""
     upper = JOINTS.start + np.flatnonzero(~puppet.in_legs)
-    share = 1 - fade(np.arange(len(way)) * dt, (WAIT, (len(way) - 1) * dt))
+    share = 1 - fade(np.arange(len(way), dtype=np.float64) * dt, (WAIT, (len(way) - 1) * dt))
     straight, ways = way.copy(), []
     straight[:, upper] = way[0, upper] + share[:, None] * (way[-1, upper] - way[0, upper])
     for swing, column in product(SWINGS, upper):
