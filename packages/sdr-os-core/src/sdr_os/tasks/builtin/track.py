@@ -47,12 +47,13 @@ DEFAULTS = {
     "training.envs": 768,
     "training.horizon": 16,
     "training.budget": 150_000_000,
-    "training.averaging": 0.95,
+    # Updates scatter, and each scatter is a few falls.
+    "training.averaging": 0.993,
     "training.screen_every": 40,
     "training.screen_limit": 1.0,
     "ppo.kl_target": 0.012,
     "ppo.learning_rate": 0.003,
-    "ppo.entropy": 0.004,
+    "ppo.entropy": 0.005,
     "ppo.gamma": 0.98,
     # The critic knows the true errors, and so says more than the noisy steps that follow.
     "ppo.gae_lambda": 0.7,
@@ -205,7 +206,7 @@ def cues(motion: PreparedMotion, errors: Errors) -> Array:
 def imperfect(robot: Robot) -> Randomisation:
     """A little wider than the test's conditions, and with errors that those leave out."""
     return Randomisation(
-        friction=(0.4, 1.2),
+        friction=(0.35, 1.05),
         payload=(-0.03, 0.12),
         delay=(0.0, max(robot.delay, 0.02)),
         joint_drag=(-0.2, 1.4),
@@ -285,6 +286,5 @@ def track(robot: Robot, motion: Motion) -> Task:
                 "repairs": list(prepared.repairs),
             },
         },
-        # Late updates scatter, and each scatter is a few falls. A longer motion learns for longer.
-        defaults={**DEFAULTS, "ppo.anneal_after": steps // 2},
+        defaults={**DEFAULTS, "ppo.anneal_after": 2 * steps},
     )
