@@ -63,7 +63,6 @@ def test_tool_and_gripper_are_found_and_survive_writing(
     robot = read_robot(Path("out/robot.toml"))
     assert (report["ok"], report["warnings"], report["arm"]["tool"]["link"]) == (True, [], link)
     assert robot.tool.offset == pytest.approx(offset, abs=1e-4)
-    assert robot.sensors == ("joint_pos", "joint_vel")
     found = robot.gripper
     assert (found and (found.joint, found.open, found.closed)) == gripper
     assert (found and found.fingers) == fingers
@@ -163,11 +162,12 @@ def test_an_edited_description_is_checked(cli, key, value, status, words):
 def test_the_built_in_so101_is_the_maker_s(makers_robots, file):
     ours, (makers, notes) = find_robot("so101"), imported(makers_robots / "so101" / file)
     assert not re.search("legs|stand", " ".join(notes.warnings + notes.repairs))
-    assert makers.joint_names == ours.joint_names
+    order = [ours.joint_names.index(name) for name in makers.joint_names]
+    assert order == ([5, 4, 3, 2, 1, 0] if file.endswith("urdf") else [0, 1, 2, 3, 4, 5])
     assert makers.mass == pytest.approx(ours.mass, abs=1e-3)
-    assert makers.per_joint("limits") == pytest.approx(ours.per_joint("limits"), abs=1e-4)
+    assert makers.per_joint("limits") == pytest.approx(ours.per_joint("limits")[order], abs=1e-4)
     assert not makers.per_joint("default").any()
     assert (makers.gripper.open, makers.gripper.closed) == pytest.approx((1.745, -0.175), abs=1e-3)
     postures = Arm(ours).postures(200, seed=0)
-    assert Arm(makers).tool(postures) == pytest.approx(Arm(ours).tool(postures), abs=2e-4)
+    assert Arm(makers).tool(postures[:, order]) == pytest.approx(Arm(ours).tool(postures), abs=2e-4)
     assert Arm(makers).clearance(postures).min() > 0, "the boxes stand in for the meshes"

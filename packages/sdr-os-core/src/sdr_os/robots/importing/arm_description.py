@@ -56,7 +56,6 @@ def describe_arm(
         )
     return {
         "joints": describe_joints(source, skeleton, [], driven, build),
-        "sensors": ("joint_pos", "joint_vel"),
         "passive": passive,
         "coupled": coupled,
         "held": held,
@@ -74,7 +73,6 @@ def _is_only_drawn(skeleton: Skeleton, link: int) -> bool:
 def _complete_motors(
     source: Source, skeleton: Skeleton, arm: Anatomy, build: Build, driven: list[int]
 ) -> None:
-    """Also put them in order, from the table outwards."""
     heaviest = max(_load(skeleton, joint) for joint in driven)
     motors, estimated = {}, defaultdict(list)
     for joint in driven:
@@ -99,7 +97,7 @@ def _complete_motors(
         motors[name] = replace(
             motor, kp=motor.kp or short(kp), frictionless_by_default=False, **missing
         )
-    source.motors = motors
+    source.motors = {name: motors[name] for name in source.motors if name in motors}
     for key, figures in estimated.items():
         source.notes.repairs.append(
             f"joints had no `{key}`, or a placeholder; it is estimated from the arm's size: "
