@@ -170,4 +170,4 @@ def test_the_built_in_so101_is_the_maker_s(makers_robots, file):
     assert (makers.gripper.open, makers.gripper.closed) == pytest.approx((1.745, -0.175), abs=1e-3)
     postures = Arm(ours).postures(200, seed=0)
     assert Arm(makers).tool(postures[:, order]) == pytest.approx(Arm(ours).tool(postures), abs=2e-4)
-    assert Arm(makers).clearance(postures).min() > 0, "the boxes stand in for the meshes"
+    assert Arm(makers).clearance(postures[:, order]).min() > 0, "boxes stand in for the meshes"
