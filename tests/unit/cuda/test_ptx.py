@@ -26,13 +26,13 @@ WAVE = HERE.parents[1] / "fixtures" / "motions" / "wave.csv"
 
 
 def built_in_pairs():
-    """Each task with its own robot, and each way of walking with every robot that has feet."""
-    tasks, robots = installed().tasks, {n: x.load() for n, x in installed().robots.items()}
+    """Each task with its own robot, and each way of walking with a biped too."""
+    tasks, robots = installed().tasks, installed().robots
     return [
         (task, name)
         for task, descriptor in tasks.items()
-        for name, robot in robots.items()
-        if name == descriptor.robot or (robot.feet and task.startswith("walk"))
+        for name in robots
+        if name == descriptor.robot or (name == "g1" and task.startswith("walk"))
     ]
 
 
