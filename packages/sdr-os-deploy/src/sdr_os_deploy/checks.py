@@ -9,9 +9,10 @@ import numpy as np
 from sdr_os_deploy import guards
 from sdr_os_deploy.driver import Driver, Floats, Reading
 from sdr_os_deploy.errors import RefusedError
+from sdr_os_deploy.kinds import kind_of
 from sdr_os_deploy.policy import OnnxPolicy
 from sdr_os_deploy.rotations import gravity
-from sdr_os_deploy.skills import STANDING_OFFSET, Skills, kind_of
+from sdr_os_deploy.skills import STANDING_OFFSET, Skills
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sdr_os_deploy.driver import Floats, Motor, MotorCommand, Reading, State
-from sdr_os_deploy.skills import Metadata
+from sdr_os_deploy.kinds import Metadata
 
 ROUNDING = 1e-6
 """rad: more than float32 can move a target, so that none lands outside its limit."""

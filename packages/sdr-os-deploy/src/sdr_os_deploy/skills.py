@@ -7,13 +7,15 @@ once for each control step and passes on what the operator asks, never from two 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sdr_os_deploy import rotations
 from sdr_os_deploy.clips import Clip
+from sdr_os_deploy.kinds import Metadata, has_goal, kind_of, mismatch, widest_ranges
+from sdr_os_deploy.stillness import LIMP_DRIFT, STILL_DRIFT, Stillness
 
 STANDING_TILT, STANDING_OFFSET = 0.2, 0.35
 """rad: of the base from level, and of any joint from the default pose."""
@@ -21,12 +23,6 @@ FALLEN_TILT = 1.0
 SLUMPED_SECONDS = 3.0
 """A robot is down, though it has not tipped over, once its joints have been further than
 `STANDING_OFFSET` from the default pose on average for this long. On stairs, only a few are."""
-STILL_DRIFT, STILL_GYRO, STILL_SECONDS = 0.06, 0.3, 0.3
-"""Still is when no joint has moved that far, rad, nor the base turned that fast, for that long."""
-LIMP_DRIFT = 0.3
-"""The same for a robot that lies limp, whose damped legs go on sinking for many seconds."""
-GYRO_SMOOTHING = 0.06
-"""s. It takes out noise, and leaves a body that rocks."""
 RAMP_SECONDS = 1.5
 """For a commanded pose to cross its whole range."""
 PATIENCE = 6.0
@@ -34,9 +30,6 @@ PATIENCE = 6.0
 STAND = "stand"
 PASSING = ("jump", "clip", "get-up")
 """The kinds of skill that are no mode to stay in."""
-
-Kind = Literal["gait", "pose", "jump", "clip", "get-up", "other"]
-Metadata = Mapping[str, Any]
 
 
 class Policy(Protocol):
@@ -76,67 +69,6 @@ class SkillStatus:
     """Why the last request came to nothing, if it did."""
     played: float | None = None
     """How much of its clip the policy that drives has played, s; None if it has no clip."""
-
-
-def kind_of(metadata: Metadata) -> Kind:
-    """By the file's inputs and metadata, so that a user's own task can stand in for any skill."""
-    commands = metadata["input_ranges"]
-    if "command" in commands:
-        return "gait"
-    if "pose" in commands and "postures" in metadata:
-        return "pose"
-    if "jump" in commands and "jump_seconds" in metadata and "jump_heights" in metadata:
-        return "jump"
-    if "motion_seconds" in metadata and "motion" in metadata:
-        return "clip"
-    if "tilt" in metadata.get("guards_off", ()) and not commands:
-        return "get-up"
-    return "other"
-
-
-def has_goal(metadata: Metadata) -> bool:
-    """Whether it is an arm's, and takes a goal. Unlike other commands, a goal stays when let go."""
-    return "tool" in metadata and "goal" in metadata["input_ranges"]
-
-
-def mismatch(one: Metadata, other: Metadata) -> str | None:
-    """The key of the metadata that keeps two policies from being driven as one, if any does."""
-    keys = ("robot", "joints", "held_joints", "control_dt")
-    return next((key for key in keys if one[key] != other[key]), None)
-
-
-def widest_ranges(policies: Sequence[Metadata]) -> dict[str, list[tuple[float, float]]]:
-    """For each commanded input, the widest range that any of the policies takes."""
-    ranges: dict[str, list[tuple[float, float]]] = {}
-    for metadata in policies:
-        for name, spans in metadata["input_ranges"].items():
-            pairs = zip(ranges.get(name, spans), spans, strict=False)
-            ranges[name] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
-    return ranges
-
-
-class Stillness:
-    """Joint speeds are too noisy to tell, so this watches how far the joints move."""
-
-    def __init__(self, dt: float) -> None:
-        self._dt, self._seconds = dt, 0.0
-        self._anchor: NDArray[Any] | float = np.inf
-        self._gyro = np.zeros(3)
-
-    @property
-    def still(self) -> bool:
-        return self._seconds >= STILL_SECONDS
-
-    def watch(self, joint_pos: NDArray[Any], gyro: ArrayLike, most_drift: float) -> None:
-        self._gyro += np.subtract(gyro, self._gyro) * self._dt / (self._dt + GYRO_SMOOTHING)
-        drift = np.abs(joint_pos - self._anchor).max()
-        if drift <= most_drift and np.linalg.norm(self._gyro) <= STILL_GYRO:
-            self._seconds += self._dt
-        else:
-            self._anchor, self._seconds = joint_pos.copy(), 0.0
-
-    def restart(self) -> None:
-        self._seconds = 0.0
 
 
 class Skills:

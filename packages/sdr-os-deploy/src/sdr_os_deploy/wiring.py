@@ -16,9 +16,9 @@ from sdr_os_deploy import checks, guards, rotations
 from sdr_os_deploy.driver import Driver, Floats, Motor, Reading
 from sdr_os_deploy.errors import DeployError
 from sdr_os_deploy.findings import Findings
+from sdr_os_deploy.kinds import Metadata
 from sdr_os_deploy.policy import OnnxPolicy
 from sdr_os_deploy.session import connected
-from sdr_os_deploy.skills import Metadata
 
 BY_EYE = 0.2
 """rad: how well a person can set an angle."""

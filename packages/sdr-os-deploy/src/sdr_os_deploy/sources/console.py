@@ -18,9 +18,9 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from sdr_os_deploy.errors import RefusedError, needing
+from sdr_os_deploy.kinds import Metadata, kind_of
 from sdr_os_deploy.runtime import Runtime
 from sdr_os_deploy.seat import Commands
-from sdr_os_deploy.skills import Metadata, kind_of
 from sdr_os_deploy.sources import in_background
 
 with needing("sdr-os-deploy[console]", "--console"):

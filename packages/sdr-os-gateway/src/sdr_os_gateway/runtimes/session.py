@@ -13,7 +13,8 @@ import numpy as np
 
 from sdr_os.api import InputError
 from sdr_os.math.rotations import local_gravity
-from sdr_os_deploy.skills import FALLEN_TILT, widest_ranges
+from sdr_os_deploy.kinds import widest_ranges
+from sdr_os_deploy.skills import FALLEN_TILT
 from sdr_os_gateway.runtimes.figure import Figure
 from sdr_os_gateway.runtimes.messages import Introduction, Report
 from sdr_os_gateway.safety import STILL

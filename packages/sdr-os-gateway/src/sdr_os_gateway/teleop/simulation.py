@@ -24,7 +24,8 @@ from sdr_os.sim.mujoco_engine import MujocoEngine
 from sdr_os.sim.objects import object_names
 from sdr_os.tasks.machinery.ground import Ground
 from sdr_os.tasks.terrain import playground, stair_playground
-from sdr_os_deploy.skills import Metadata, Policy, Skills, has_goal
+from sdr_os_deploy.kinds import Metadata, has_goal
+from sdr_os_deploy.skills import Policy, Skills
 from sdr_os_gateway.teleop.messages import Motion
 
 PUSH_SPEED = 0.7

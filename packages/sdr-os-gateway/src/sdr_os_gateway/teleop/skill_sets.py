@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sdr_os.runs.folder import RunFolder
 from sdr_os.runs.receipt import Receipt, file_sha256
-from sdr_os_deploy.skills import Kind, kind_of
+from sdr_os_deploy.kinds import Kind, kind_of
 from sdr_os_gateway.refusals import RefusedError
 from sdr_os_gateway.runs.archive import Archive
 from sdr_os_gateway.runs.views import DAMAGE

@@ -11,7 +11,7 @@ from sdr_os.api import Robot, Terrain
 from sdr_os.replay.figure import Figure, drawn_shapes, mesh_of, rgba
 from sdr_os.replay.tabletop import ground_for
 from sdr_os.sim.ground import add_ground
-from sdr_os_deploy.skills import Kind, Metadata, kind_of, widest_ranges
+from sdr_os_deploy.kinds import Kind, Metadata, kind_of, widest_ranges
 from sdr_os_gateway.teleop.simulation import Simulation, scan_points
 from sdr_os_gateway.wire import Outgoing, Text
 
