@@ -101,6 +101,13 @@ def test_the_weight_is_over_the_foot_that_stands(puppet):
     assert centre[1] == pytest.approx(raised.foot_pos[middle, 1, 1], abs=0.02)
 
 
+def test_a_straight_leg_that_is_raised_goes_with_the_weight():
+    aside = prepare_motion(clip(left_hip_roll=1.3, left_knee=0.0), ROBOT)
+    assert joint(aside, "left_hip_roll")[38] == pytest.approx(1.3, abs=0.1)
+    for name in ("left_knee", "waist_roll"):
+        assert joint(aside, name)[38] == pytest.approx(0.0, abs=0.1)
+
+
 def test_a_jump_stays_a_jump():
     flight = (0.2 - 9.81 / 2 * (TIMES - 0.75) ** 2).clip(0)
     jump = prepare_motion(clip(lift=0.02 + flight), ROBOT)

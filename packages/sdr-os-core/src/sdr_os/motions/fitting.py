@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from sdr_os.motions.cleaning import continuous
 from sdr_os.motions.easing import away_from_ends
-from sdr_os.motions.footing import Footing
+from sdr_os.motions.footing import Footing, fade
 from sdr_os.motions.puppet import JOINTS, POSITION, QUAT, Floats, Puppet, orientations
 
 PLACE, TURN, WEIGHT, APART = 150.0, 15.0, 40.0, 80.0
@@ -17,6 +17,9 @@ PLACE, TURN, WEIGHT, APART = 150.0, 15.0, 40.0, 80.0
 narrow. Lengths are shares of the standing height, and a leg joint's change costs 1."""
 BASE, UPPER = (0.5, 0.5, 6.0, 8.0, 8.0, 8.0), 4.0
 """The same for a change in the base's place and turn, and in the other joints."""
+RAISED, LOOSENESS = (0.15, 0.4), 100.0
+"""Heights over the lowest foot. A foot's errors cost less from the first on, and this many times
+less from the second. Held in place, a straight leg that is raised would keep the weight back."""
 GAP = 0.02
 """That is kept between the robot's parts."""
 TURNS, LONGEST_MOVE = 4, 0.3
@@ -85,8 +88,10 @@ class _Fit:
         places, turned = self._puppet.foot_poses()
         left = axes @ turned.transpose(0, 2, 1)
         turns = (left - left.transpose(0, 2, 1))[:, [2, 0, 1], [1, 2, 0]] / 2
+        heights = (centres[:, 2] - centres[:, 2].min()) / self._size
+        slack = 1 + LOOSENESS * (1 - fade(heights, RAISED))
         for foot, jacobian in enumerate(self._puppet.foot_jacobians()):
-            costs = np.repeat([PLACE / self._size, self._turn[foot]], 3)
+            costs = np.repeat([PLACE / self._size, self._turn[foot]], 3) / slack[foot]
             errors = np.concatenate([centres[foot] - places[foot], turns[foot]])
             yield costs[:, None] * jacobian, costs * errors
 
