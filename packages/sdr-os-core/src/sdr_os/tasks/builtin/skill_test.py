@@ -85,32 +85,39 @@ def care(exam: Exam, recording: Recording) -> dict[str, Measure]:
     """What a robot would not survive for long."""
     robot, dt, targets = exam.robot, control_dt(exam), recording["targets"]
     impact = np.linalg.norm(np.diff(recording["base_vel"], axis=0), axis=2) / (9.81 * dt)
-    # A motor that drives has less torque from half of its top speed on.
-    speed = (
-        np.sign(recording["torque"]) * recording["joint_vel"] / robot.per_joint("velocity_limit")
-    )
-    most = robot.per_joint("effort_limit") * np.clip(2 - 2 * speed, 0, 1)
-    at_limit = np.abs(recording["torque"]) >= AT_LIMIT * most
+    trials = zip(*(recording[name].swapaxes(0, 1) for name in ("torque", "joint_vel")), strict=True)
+    at_limit = np.array([share_at_limit(robot, *trial) for trial in trials])
     shaking = jitter(targets, dt)
     return {
         "impact": Measure(impact.max(axis=0), MOST_IMPACT, "g"),
-        "time at the torque limit": Measure(100 * at_limit.mean(0).max(1), MOST_AT_LIMIT, "%"),
+        "time at the torque limit": Measure(100 * at_limit, MOST_AT_LIMIT, "%"),
         "jitter": Measure(np.sqrt(np.mean(shaking**2, axis=1)), MOST_JITTER, "rad"),
         "worst joint's jitter": Measure(shaking.max(axis=1), MOST_JOINT_JITTER, "rad"),
     }
 
 
+def share_at_limit(robot: Robot, torque: NDArray[Any], joint_vel: NDArray[Any]) -> float:
+    """Of one trial's steps, for the joint that is at its torque limit most often."""
+    # A motor that drives has less torque from half of its top speed on.
+    speed = np.sign(torque) * joint_vel / robot.per_joint("velocity_limit")
+    most = robot.per_joint("effort_limit") * np.clip(2 - 2 * speed, 0, 1)
+    return float(np.mean(np.abs(torque) >= AT_LIMIT * most, axis=0).max())
+
+
 def jitter(targets: NDArray[Any], dt: float) -> NDArray[np.float64]:
-    """(trials, joints) of targets (steps, trials, joints)."""
-    # Played forwards and then backwards, the targets have no jump where they repeat.
-    spectrum = np.fft.rfft(np.concatenate([targets, targets[::-1]]), axis=0)
-    spectrum[np.fft.rfftfreq(2 * len(targets), dt) < FAST] = 0
-    return np.asarray(np.fft.irfft(spectrum, axis=0).std(axis=0))
+    """(trials, joints) of targets (steps, trials, joints). All at once would take much memory."""
+    is_slow, shaking = np.fft.rfftfreq(2 * len(targets), dt) < FAST, []
+    for trial in targets.swapaxes(0, 1):
+        # Played forwards and then backwards, the targets have no jump where they repeat.
+        spectrum = np.fft.rfft(np.concatenate([trial, trial[::-1]]), axis=0)
+        spectrum[is_slow] = 0
+        shaking.append(np.fft.irfft(spectrum, axis=0).std(axis=0))
+    return np.array(shaking)
 
 
 def wear(robot: Robot, measures: Measures, recording: Recording) -> dict[str, float]:
     """For the report: the very worst of all trials."""
-    speeds = np.abs(recording["joint_vel"]) / robot.per_joint("velocity_limit")
+    speeds = np.abs(recording["joint_vel"]).max(axis=0) / robot.per_joint("velocity_limit")
     return {
         "g of impact at worst": float(measures["impact"].values.max()),
         "N m of peak torque": float(np.abs(recording["torque"]).max()),
