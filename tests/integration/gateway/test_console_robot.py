@@ -73,7 +73,7 @@ def visitor(chromium, link):
         visitor = Visitor(chromium_tabs(context, RIGGING)())
         visitor.tab.resize(*PHONE)
         visitor.tab.go(link)
-        visitor.click("Drive")
+        visitor.go_to("Drive")
         yield visitor
         assert visitor.evaluate("faults") == []
 

@@ -18,7 +18,7 @@ def test_skills_by_touch_keyboard_and_gamepad(chromium, serve, skill_runs):
         visitor = Visitor(chromium_tabs(context, RIGGING)())
         visitor.tab.resize(390, 844)
         visitor.tab.go(link)
-        visitor.click("Drive")
+        visitor.go_to("Drive")
         visitor.click("go26 skills")
         visitor.take_the_controls()
 

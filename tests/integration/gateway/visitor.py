@@ -107,6 +107,11 @@ class Visitor:
     def click(self, name, across=0.5):
         self.tab.click_at(*self.place(name, across))
 
+    def go_to(self, page):
+        """Waits for it, since the page before may have controls of the same names."""
+        self.click(page)
+        self.until(f"control('{page}').getAttribute('aria-current') === 'page'")
+
     def tap(self, name, finger):
         self.tab.touch(finger, *self.place(name))
         self.tab.lift(finger)
