@@ -28,6 +28,8 @@ def main(
     cases = [(clip, {"task": "track", "motion": clip, "fps": fps}) for clip in motion]
     for task, arms in {"reach": reach, "lift": lift}.items():
         cases += [(arm, {"task": task, "robot": arm}) for arm in arms]
+    if not cases:
+        raise typer.BadParameter("give at least one of --motion, --reach and --lift.")
     misses = 0
     for file, settings in cases:
         name, most = f"{Path(file).stem}-{settings['task']}", MOST_SECONDS[settings["task"]]
